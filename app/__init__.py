@@ -1,0 +1,1 @@
+"""Equipoise: Bayesian adaptive clinical trials, simulated and run live by one engine."""

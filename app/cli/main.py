@@ -1,0 +1,42 @@
+"""The `equipoise` command. Only the chosen command's module is imported, so that help is instant."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from app.errors import InputError
+
+# Each command is the module `app.cli.<name>`, with `configure(parser)` and `run(arguments) -> exit code`.
+COMMANDS = {
+    "demo": "Start the service and play an example trial through it",
+    "check": "Check a design and describe it in plain words",
+    "schema": "Print the JSON Schema of a design document",
+    "analyse": "Analyse a file with a row per participant",
+    "init": "Create the store and the first administrator",
+    "serve": "Run the API, a worker and the scheduler",
+    "verify": "Replay an exported trial, with no server",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = sys.argv[1:] if argv is None else list(argv)
+    parser = argparse.ArgumentParser(prog="equipoise", description="Simulate and run Bayesian adaptive trials.")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"{summary}.")
+        if words[:1] == [name]:
+            module = import_module(f"app.cli.{name}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    arguments = parser.parse_args(words)
+    try:
+        return int(arguments.run(arguments))
+    except InputError as error:
+        print(error, file=sys.stderr)
+        return 2
+    except OSError as error:
+        print(f"{error.filename}: {error.strerror}" if error.filename else error, file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
