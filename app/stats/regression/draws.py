@@ -1,0 +1,47 @@
+"""Weighted draws, and estimates from them with their Monte Carlo errors."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.stats.regression.arrays import Reals
+
+
+@dataclass(frozen=True)
+class Draws:
+    """`x` has the shape (coefficient, draw), and `weights` the shape (member, group), with a sum of 1.
+
+    Groups are independent and their members are not: a group is an antithetic pair, or a Markov chain. A weight may be
+    negative, where draws serve as a control variate.
+    """
+
+    x: Reals
+    weights: Reals
+
+    def average(self, values: NDArray[Any]) -> tuple[Reals, Reals]:
+        """The posterior mean of `values`, with the shape (..., draw), and its standard error."""
+        weights = self.weights.astype(self.x.dtype)
+        by_group = (values.reshape(*values.shape[:-1], *weights.shape) * weights).sum(axis=-2)
+        mean = by_group.sum(axis=-1, dtype=float)
+        by_group -= mean[..., None].astype(weights.dtype) * weights.sum(axis=0)
+        return mean, np.sqrt(np.einsum("...i,...i->...", by_group, by_group), dtype=float)
+
+    def probability(self, events: NDArray[Any]) -> tuple[Reals, Reals]:
+        """The same for events. One that no draw shows has the error of a single draw, not an error of zero."""
+        mean, error = self.average(events)
+        return mean.clip(0, 1), np.hypot(error, np.vdot(self.weights, self.weights))
+
+    def quantile(self, values: Reals, share: float) -> tuple[Reals, Reals]:
+        """A quantile of `values`, and its error, which is that of its share carried through the distribution."""
+        order = values.argsort(axis=-1)
+        cumulative = np.maximum.accumulate(self.weights.ravel()[order].cumsum(axis=-1), axis=-1)
+
+        def at(shares: Reals) -> Reals:
+            rank = (cumulative[..., :-1] < shares[..., None]).sum(axis=-1, keepdims=True)
+            return np.take_along_axis(values, np.take_along_axis(order, rank, -1), -1)[..., 0].astype(float)
+
+        quantile = at(np.asarray(share))
+        _, error = self.probability(values <= quantile[..., None])
+        return quantile, (at(np.asarray(share + 2 * error)) - at(np.asarray(share - 2 * error))) / 4

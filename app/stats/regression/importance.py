@@ -1,0 +1,126 @@
+"""Importance sampling from the proposal, in antithetic pairs, with unweighed draws as a control variate."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.stats.regression import diagnostics
+from app.stats.regression.arrays import Reals, Whole
+from app.stats.regression.diagnostics import Diagnostics
+from app.stats.regression.draws import Draws
+from app.stats.regression.model import Model
+from app.stats.regression.proposal import Proposal
+
+# This share of the draws is spread wider, which bounds the weights where the posterior has the heavier tail.
+WIDE_SHARE = 0.1
+# Array elements to work on at a time, so that they stay in the processor's cache.
+CHUNK = 130_000
+# No weight above this many times the mean is a tail at all, whatever shape is fitted to it.
+HARMLESS_WEIGHT = 4.0
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Draws from a proposal, with their log density. The second half mirrors the first."""
+
+    log_sds: Reals
+    z: Reals
+    x: Reals
+    log_ratio: Reals  # Prior over proposal.
+
+
+def propose(proposal: Proposal, pairs: int, rng: np.random.Generator) -> Batch:
+    size = proposal.model.dimension
+    z = np.empty((size, 2 * pairs), proposal.model.dtype)
+    half = rng.standard_normal((size, pairs), z.dtype)
+    variance = 1 + 16 / (size + 2)
+    half[:, rng.random(pairs) < WIDE_SHARE] *= variance**0.5
+    z[:, :pairs] = half
+    np.negative(half, out=z[:, pairs:])
+    radius = np.einsum("ij,ij->j", half, half).astype(float) / 2
+    wider = np.exp(radius * (1 - 1 / variance) - size / 2 * np.log(variance))
+    log_density = np.log(1 - WIDE_SHARE + WIDE_SHARE * wider) - radius
+    log_sds = np.empty((len(proposal.marginals), 2, pairs))
+    for row, marginal in zip(log_sds, proposal.marginals, strict=True):
+        row[:], height = marginal.draw(pairs, rng)
+        log_density += height
+    both = log_sds.reshape(len(log_sds), 2 * pairs)
+    point = proposal.place(both, z)
+    return Batch(both, z, point.x, point.log_prior.reshape(2, pairs) - log_density)
+
+
+def weigh(model: Model, batch: Batch) -> Reals:
+    """The log importance weights, with the shape (2, pair)."""
+    step = max(32, CHUNK // (model.rows + 1))
+    parts = [model.log_likelihood(batch.x[:, start : start + step]) for start in range(0, batch.x.shape[1], step)]
+    return np.fmax(batch.log_ratio + np.concatenate(parts).reshape(2, -1), -np.inf)
+
+
+def normalise(log_weights: Reals) -> Reals:
+    weights = np.exp(log_weights - log_weights.max())
+    return np.asarray(weights / weights.sum())
+
+
+def resample(weights: Reals, count: int, rng: np.random.Generator) -> Whole:
+    """Systematic resampling."""
+    return weights.cumsum()[:-1].searchsorted((np.arange(count) + rng.random()) / count)
+
+
+class Importance:
+    """A growing importance sample of the coefficients numbered `keep`."""
+
+    def __init__(self, proposal: Proposal, batch: Batch, log_weights: Reals, keep: Whole, precision: float) -> None:
+        self.proposal, self.keep, self.precision = proposal, keep, precision
+        self.log_weights = [log_weights]
+        self.weighed, self.unweighed = [self._kept(batch)], list[Reals]()
+        self._gather()
+
+    def _kept(self, batch: Batch) -> Reals:
+        return batch.x[self.keep].reshape(len(self.keep), 2, -1)
+
+    def extend(self, factor: float, rng: np.random.Generator) -> None:
+        """Divide the variance of estimates by `factor`.
+
+        Where the likelihood is dear and the weights are even, most draws skip it: they estimate a quantity under the
+        proposal, and the weighed draws only the difference that the posterior makes.
+        """
+        model = self.proposal.model
+        spread = max(1 / self.diagnostics.measures["efficiency"] - 1, 0.02)
+        weighed, every = sum(each.shape[1] for each in self.log_weights), self.draws.weights.shape[1]
+        variance = (spread / weighed + 1 / every) / factor
+        ratio = np.sqrt(model.rows / (6 * model.dimension) / spread)
+        ratio = ratio if ratio > 3 and spread < 0.5 else 1
+        wanted = int((spread + 1 / ratio) / variance) + 1
+        more = max(wanted - weighed, 0)
+        step = max(64, CHUNK // (2 * model.dimension))
+        for start in range(0, more, step):
+            batch = propose(self.proposal, min(step, more - start), rng)
+            self.log_weights.append(weigh(model, batch))
+            self.weighed.append(self._kept(batch))
+        more = int(wanted * ratio) - every - more
+        for start in range(0, more, step):
+            self.unweighed.append(self._kept(propose(self.proposal, min(step, more - start), rng)))
+        self._gather()
+
+    def _gather(self) -> None:
+        weights = normalise(np.concatenate(self.log_weights, axis=1))
+        x = np.concatenate(self.weighed + self.unweighed, axis=2)
+        signed = np.full(x.shape[1:], 0.5 / x.shape[2])
+        signed[:, : weights.shape[1]] += weights - 1 / weights.size
+        self.draws = Draws(x.reshape(len(x), -1), signed)
+
+        measures = {"efficiency": diagnostics.efficiency(weights)}
+        failures = []
+        if not measures["efficiency"] >= diagnostics.LEAST_EFFICIENCY:
+            failures.append("the importance weights are too uneven")
+        elif weights.max() * weights.size > HARMLESS_WEIGHT:
+            k = measures["pareto_k"] = diagnostics.pareto_k(weights)
+            # A Pareto tail holds k / (1 - k) times the largest weight beyond that weight, where no draw has been.
+            if not (k <= diagnostics.LARGEST_PARETO_K or weights.max() * k < (1 - k) * self.precision):
+                failures.append("the importance weights have too heavy a tail")
+        self.diagnostics = Diagnostics("importance sampling", signed.size, measures, tuple(failures))
+
+    def sample(self, count: int, rng: np.random.Generator) -> Reals:
+        """New draws of all coefficients, equally weighted."""
+        batch = propose(self.proposal, max(count, 128), rng)
+        return batch.x[:, rng.permutation(resample(normalise(weigh(self.proposal.model, batch)), count, rng))]

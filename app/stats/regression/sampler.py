@@ -1,0 +1,80 @@
+"""The posterior of a regression model, to a stated precision."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.stats.regression.arrays import Reals, Whole
+from app.stats.regression.diagnostics import Diagnostics
+from app.stats.regression.draws import Draws
+from app.stats.regression.hamiltonian import Chains
+from app.stats.regression.importance import Importance
+from app.stats.regression.model import Model
+from app.stats.regression.tuning import tune
+
+MOST_DRAWS = 2_000_000
+MOST_VALUES = 60_000_000
+# Below this standard error the draws cost more than a careful proposal does.
+FINE = 0.008
+
+
+class Sampler:
+    """Importance sampling while its diagnostics pass, and Hamiltonian Monte Carlo from the moment that they do not.
+
+    `precision` is the standard error wanted of a probability. Draws hold the coefficients numbered `keep`, or all.
+    Overflow in a wild draw only gives it no weight, so floating-point warnings are off and the diagnostics judge.
+    """
+
+    def __init__(self, model: Model, rng: np.random.Generator, precision: float, keep: Whole | None = None) -> None:
+        self.model, self.rng, self.precision = model, rng, precision
+        self.keep = np.arange(len(model.mean)) if keep is None else keep
+        pairs, enough = (512, 0.97) if precision < FINE else (256, 0.7)
+        with np.errstate(all="ignore"):
+            self._source: Importance | Chains = Importance(*tune(model, pairs, enough, rng), self.keep, precision)
+            self._apply_gate()
+
+    def _apply_gate(self) -> None:
+        if isinstance(self._source, Importance) and self.diagnostics.failures:
+            small = self.model.rows + 10 * self.model.dimension < 1000
+            chains = 256 if small and self.precision < FINE else 48
+            self._source = Chains(self._source.proposal, chains, self.keep, self.rng)
+
+    @property
+    def draws(self) -> Draws:
+        return self._source.draws
+
+    @property
+    def diagnostics(self) -> Diagnostics:
+        """Of the draws so far. Read them after the last estimate."""
+        return self._source.diagnostics
+
+    def extend(self, factor: float) -> bool:
+        """Divide the variance of estimates by about `factor`. False if the draws have failed or reached their limit."""
+        room = min(MOST_DRAWS, MOST_VALUES // len(self.keep)) / self.draws.weights.size
+        if room < 1.1 or self.diagnostics.failures:
+            return False
+        with np.errstate(all="ignore"):
+            # An early error is itself rough, so a long way is gone in two steps.
+            self._source.extend(min(max(1.08 * factor, 1.15) if factor < 30 else factor / 6, room), self.rng)
+            self._apply_gate()
+        return True
+
+    def probability(
+        self, event: Callable[[Reals], NDArray[Any]], wanted: Callable[[Reals], Reals] | None = None
+    ) -> tuple[Reals, Reals]:
+        """The probabilities of the events that `event` finds in draws, and their errors.
+
+        It draws until each error is within the sampler's precision, or within what `wanted` asks for such values.
+        """
+        while True:
+            value, error = self.draws.probability(event(self.draws.x))
+            excess = float(np.max(error / (wanted(value) if wanted else self.precision), initial=0))
+            if not excess > 1 or not self.extend(excess**2):
+                return value, error
+
+    def sample(self, count: int, rng: np.random.Generator) -> Reals:
+        """New, equally weighted draws of all coefficients, for prediction."""
+        with np.errstate(all="ignore"):
+            return self._source.sample(count, rng).astype(float)
