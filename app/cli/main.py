@@ -14,6 +14,7 @@ COMMANDS = {
     "schema": "Print the JSON Schema of a design document",
     "analyse": "Analyse a file with a row per participant",
     "init": "Create the store and the first administrator",
+    "migrate": "Bring the database's tables up to date",
     "serve": "Run the API, a worker and the scheduler",
     "verify": "Replay an exported trial, with no server",
 }

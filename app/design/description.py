@@ -1,0 +1,52 @@
+"""A design in plain words, for the people who sign it."""
+
+from app.design.document import Arm, Design
+
+_REVIEW = {
+    "none": "Each analysis takes effect at once.",
+    "decisions": "New probabilities take effect at once, unless a rule has acted: then the release waits for approval.",
+    "all": "Every release waits for approval.",
+}
+
+
+def describe(design: Design) -> str:
+    blinding = "An open-label" if design.blinding == "open" else "A double-blind"
+    endpoints = design.endpoints
+    deadline = (
+        "" if design.follow_up_days is None else f", at most {design.follow_up_days:g} days after the last of them"
+    )
+    sections = {
+        design.title: [
+            f"{blinding} trial of at most {design.max_participants:,} participants.",
+            f"{_REVIEW[design.review]} A safety pause never waits.",
+        ],
+        "Factors": [f"{name}: {factor.describe()}." for name, factor in design.factors.items()],
+        "Populations": [f"{name}: participants with {condition}." for name, condition in design.populations.items()],
+        "Arms": [_arm(arm) for arm in design.arms],
+        "Endpoints": [
+            f"{name} ({each.type.replace('_', ' ')}): {each.describe()}." for name, each in endpoints.items()
+        ],
+        "Models": [f"{name}: {model.describe(endpoints)}" for name, model in design.models.items()],
+        "Quantities": [
+            f"{name}: {each.describe(endpoints[design.models[each.model].endpoint])}, under the model {each.model}."
+            for name, each in design.quantities.items()
+        ],
+        "Allocation": [design.allocation.describe()],
+        "Looks": [
+            design.looks.describe(design.primary_endpoint),
+            f"The final analysis follows the follow-up of all participants{deadline}.",
+            f"An outcome that is absent {design.grace_days:g} days after it was due counts as missing.",
+        ],
+        "Rules, in order": [f"{rule.name}: {rule.describe()}" for rule in design.rules],
+    }
+    return "\n\n".join("\n  ".join([heading, *lines]) for heading, lines in sections.items() if lines)
+
+
+def _arm(arm: Arm) -> str:
+    facts = [
+        "the control" if arm.control else "",
+        f"ratio {arm.ratio:g}",
+        f"only for participants with {arm.eligible}" if arm.eligible else "",
+        f"at most {arm.max_participants} participants" if arm.max_participants else "",
+    ]
+    return f"{arm.id}: {', '.join(filter(None, facts))}."

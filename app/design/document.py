@@ -1,0 +1,167 @@
+"""The design document."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from app.design.looks import Looks
+from app.design.rules import Rule
+from app.errors import InputError, Problem
+from app.stats.allocation import Allocation
+from app.stats.allocation.weighted import Adaptive, Fixed
+from app.stats.arrays import Bools, Floats, Ints
+from app.stats.data import MAX_ARMS
+from app.stats.endpoints import Endpoint
+from app.stats.expressions import Expression
+from app.stats.factors import Categorical, Factor
+from app.stats.layout import ALL, NO_ARM, Layout, partition
+from app.stats.models import Model
+from app.stats.part import Count, Days, Label, Name, Number, Part, unknown
+from app.stats.quantities import Quantity
+
+
+class Arm(Part):
+    id: Label
+    control: bool = False
+    ratio: Annotated[Number, Field(ge=1e-3, le=1000)] = Field(1.0, description="Applies until weights adapt.")
+    eligible: Expression | None = Field(None, description="A condition on the factors.")
+    max_participants: Count | None = None
+
+
+class Design(Part):
+    """Use `parse_design` or `read_design`, which also check that the parts fit together."""
+
+    format: Literal[1]
+    title: str = Field(min_length=1, max_length=300)
+    blinding: Literal["open", "double"]
+    review: Literal["none", "decisions", "all"] = Field(description="Which releases wait for a person's approval.")
+    factors: dict[Name, Factor] = Field({}, max_length=50)
+    populations: dict[Name, Expression] = Field({}, max_length=64, description="Conditions on the factors.")
+    arms: tuple[Arm, ...] = Field(min_length=1, max_length=MAX_ARMS)
+    endpoints: dict[Name, Endpoint] = Field(min_length=1, max_length=50)
+    models: dict[Name, Model] = Field({}, max_length=20)
+    quantities: dict[Name, Quantity] = Field({}, max_length=100)
+    allocation: Allocation = Fixed(kind="fixed")
+    looks: Looks = Looks(count="on_demand")
+    max_participants: Count
+    grace_days: Days = Field(28.0, description="Days after its window closes from which an absent outcome is missing.")
+    follow_up_days: Days | None = Field(
+        None, description="The final analysis comes at most this long after the last participant is randomized."
+    )
+    rules: tuple[Rule, ...] = Field((), max_length=200)
+
+    @property
+    def document(self) -> dict[str, Any]:
+        """As JSON with every default written out, so that a later change of a default cannot change it."""
+        return self.model_dump(mode="json", exclude_none=True)
+
+    @cached_property
+    def hash(self) -> str:
+        return hashlib.sha256(json.dumps(self.document, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+
+    @cached_property
+    def splitting(self) -> dict[str, Categorical]:
+        """The factors that eligibility or a population depends on."""
+        conditions = [*(arm.eligible for arm in self.arms if arm.eligible), *self.populations.values()]
+        named = {name for condition in conditions for name in condition.names}
+        return {
+            name: each for name, each in sorted(self.factors.items()) if name in named and isinstance(each, Categorical)
+        }
+
+    @cached_property
+    def layout(self) -> Layout:
+        subtypes, met = partition(
+            self.splitting, [*(arm.eligible for arm in self.arms), None, *self.populations.values()]
+        )
+        return Layout(
+            arms=tuple(arm.id for arm in self.arms),
+            control=next((index for index, arm in enumerate(self.arms) if arm.control), NO_ARM),
+            ratios=np.array([arm.ratio for arm in self.arms]),
+            factors=self.factors,
+            populations=(ALL, *self.populations),
+            eligible=met[:, : len(self.arms)],
+            members=met[:, len(self.arms) :].T,
+            splitting=tuple(self.splitting),
+            subtypes=subtypes,
+        )
+
+    @property
+    def primary_endpoint(self) -> str:
+        """The endpoint that looks count, and that `outcomes` and `events` refer to."""
+        return self.looks.endpoint or next(
+            (model.endpoint for model in self.models.values()), next(iter(self.endpoints))
+        )
+
+    @cached_property
+    def capacity(self) -> Floats:
+        """[A]"""
+        return np.array([arm.max_participants or np.inf for arm in self.arms], float)
+
+    @cached_property
+    def weight_source(self) -> Ints:
+        """[K]: the population whose weights each subtype is randomized by."""
+        source = np.zeros(len(self.layout.eligible), np.int64)
+        for name in reversed(self.allocation.by) if isinstance(self.allocation, Adaptive) else ():
+            index = self.layout.populations.index(name)
+            source[self.layout.members[index]] = index
+        return source
+
+    @cached_property
+    def rule_scopes(self) -> list[Bools]:
+        """For each rule, [P, A]: the populations and arms that it may be evaluated for."""
+        layout = self.layout
+        return [
+            layout.available
+            & np.isin(layout.arms, rule.arms or layout.arms)
+            & np.isin(
+                layout.populations, ALL if rule.then == "make_control" else rule.populations or layout.populations
+            )[:, None]
+            for rule in self.rules
+        ]
+
+    @cached_property
+    def informed(self) -> dict[str, Bools]:
+        """For each quantity, [P, A]: where it has a value."""
+        return {name: quantity.informed(self.layout) for name, quantity in self.quantities.items()}
+
+    @cached_property
+    def thresholds(self) -> dict[str, tuple[float, ...]]:
+        """For each model, the numbers that rules compare its quantities with."""
+        found = [pair for rule in self.rules for pair in rule.when.thresholds() if pair[0] in self.quantities]
+        return {
+            model: tuple(value for name, value in found if self.quantities[name].model == model)
+            for model in self.models
+        }
+
+    def checked_factors(self, given: Mapping[str, object]) -> dict[str, str | float]:
+        """A participant's factors in their canonical form. Raises InputError for one that is unknown or wrong."""
+        problems = [
+            Problem(unknown("factor", name, list(self.factors)), f"factors.{name:.64}")
+            for name in given
+            if name not in self.factors
+        ]
+        checked: dict[str, str | float] = {}
+        for name, factor in self.factors.items():
+            try:
+                if given.get(name) is None:
+                    raise ValueError(f"this is required: {factor.describe()}")
+                checked[name] = factor.read(given[name])
+            except ValueError as error:
+                problems.append(Problem(str(error), f"factors.{name}"))
+        if problems:
+            raise InputError(*problems[:20])
+        return checked
+
+    def checked_outcome(self, endpoint: str, value: object) -> Any:
+        """A reported value in its canonical JSON form; None is missing. Raises InputError."""
+        if endpoint not in self.endpoints:
+            raise InputError(Problem(unknown("endpoint", endpoint, list(self.endpoints)), "endpoint"))
+        try:
+            return None if value is None else self.endpoints[endpoint].read(value)
+        except ValueError as error:
+            raise InputError(Problem(str(error), "value")) from None

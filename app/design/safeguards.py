@@ -1,0 +1,143 @@
+"""Designs that would run, but would give biased answers or probabilities outside their own limits."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from app.design.document import Design
+from app.design.reading import within
+from app.errors import Problem
+from app.stats.allocation.limits import Limits
+from app.stats.allocation.weighted import Adaptive
+from app.stats.arrays import Bools
+from app.stats.layout import NO_ARM
+from app.stats.quantities.base import Comparison
+
+
+def problems(design: Design) -> Iterator[Problem]:
+    yield from _limits(design)
+    yield from _drift(design)
+    yield from _like_with_like(design)
+    yield from _confounding(design)
+    yield from _weights(design)
+
+
+def ratios_change(design: Design) -> bool:
+    """Whether two arms that are both open can have different odds at different times."""
+    allocation = design.allocation
+    return isinstance(allocation, Adaptive) or (
+        isinstance(allocation, Limits) and _bends_ratios(design, allocation) and bool(_closable(design).any())
+    )
+
+
+def _bends_ratios(design: Design, limits: Limits) -> bool:
+    equal = np.ptp(design.layout.ratios) == 0 and not limits.control_share
+    return limits.limited and not equal and len(design.arms) > 2
+
+
+def _judged(design: Design) -> Iterator[tuple[int, Bools]]:
+    """Each rule's index and the [P, A] that it can act on."""
+    replaceable = any(rule.then == "make_control" for rule in design.rules)
+    experimental = np.arange(len(design.arms)) != design.layout.control
+    for index, (rule, scope) in enumerate(zip(design.rules, design.rule_scopes, strict=True)):
+        yield index, scope if rule.arms else scope & (experimental | (replaceable and rule.then == "make_control"))
+
+
+def _closable(design: Design) -> Bools:
+    """[K, A]: the arms that can leave a subtype's offer while the trial goes on."""
+    layout = design.layout
+    closable: Bools = layout.eligible & np.isfinite(design.capacity)
+    for index, scope in _judged(design):
+        if design.rules[index].then in ("drop_arm", "pause_arm", "make_control"):
+            closable = closable | (layout.in_subtypes(scope[None])[0] & layout.eligible)
+    return closable
+
+
+def _limits(design: Design) -> Iterator[Problem]:
+    if not isinstance(limits := design.allocation, Limits):
+        return
+    layout = design.layout
+    control = np.arange(len(layout.arms)) == layout.control
+    replaceable = any(rule.then == "make_control" for rule in design.rules)
+    cases = set()
+    for eligible, closable in zip(layout.eligible, _closable(design), strict=True):
+        others = range((eligible & ~closable & ~control).sum(), (eligible & ~control).sum() + 1)
+        if (eligible & control).any():
+            cases |= {(count + 1, True) for count in others}
+        if replaceable:
+            cases |= {(count, True) for count in others}
+        named = any(layout.arms[layout.control] in (rule.arms or ()) for rule in design.rules)
+        stays = (eligible & control & ~closable).any() or (replaceable and eligible.all() and not named)
+        if not stays:
+            cases |= {(count, False) for count in others}
+    found = (
+        each for count, kept in sorted(cases, reverse=True) if count > 1 for each in limits.limit_problems(count, kept)
+    )
+    yield from within("allocation", iter({each.field: each for each in reversed(list(found))}.values()))
+
+
+def _drift(design: Design) -> Iterator[Problem]:
+    for name, model in design.models.items():
+        if not model.treats_time and ratios_change(design):
+            cause = (
+                "the allocation ratios change during the trial, so a trend over time would bias this model; "
+                "adjust for time, or accept the bias with `time: ignored`"
+            )
+            yield Problem(cause, f"models.{name}.time")
+
+
+def _like_with_like(design: Design) -> Iterator[Problem]:
+    layout = design.layout
+    uses = [(design.rules[index].when, scope) for index, scope in _judged(design)]
+    if isinstance(design.allocation, Adaptive):
+        sources = np.isin(np.arange(len(layout.populations)), design.weight_source)
+        uses.append((design.allocation.weight, layout.available & sources[:, None]))
+    for name, informed in design.informed.items():
+        needed = [scope for expression, scope in uses if name in expression.names]
+        needed.append(layout.available & ~informed.any(0))
+        for population, arm in np.argwhere(np.any(needed, axis=0) & ~informed)[:1]:
+            cause = (
+                f"nobody in the population {layout.populations[population]!r} is eligible both for {layout.arms[arm]} "
+                "and for what it is compared with, so like cannot be compared with like"
+            )
+            yield Problem(cause, f"quantities.{name}")
+
+
+def _confounding(design: Design) -> Iterator[Problem]:
+    """Subtypes that are randomized at different odds make a pooled comparison one of case mix."""
+    layout = design.layout
+    odds = design.weight_source * (len(layout.arms) + 1)
+    if getattr(design.allocation, "control_share", None) not in (None, "match"):
+        odds = odds + layout.eligible.sum(1)
+    for index, scope in _judged(design):
+        for name in design.quantities.keys() & design.rules[index].when.names:
+            quantity = design.quantities[name]
+            if quantity.follows is None or design.models[quantity.model].adjusts_for >= set(layout.splitting):
+                continue
+            for population, arm in np.argwhere(scope):
+                compared = layout.available[population] if quantity.follows == "contenders" else [arm, layout.control]
+                pooled = layout.members[population] & layout.eligible[:, compared].all(1)
+                if len(set(odds[pooled])) > 1:
+                    cause = (
+                        f"{name} pools participants of {layout.populations[population]!r} who are randomized at "
+                        "different odds, so case mix would bias it; name `populations` that are randomized alike, "
+                        f"or use a model that adjusts for {', '.join(layout.splitting)}"
+                    )
+                    yield Problem(cause, f"rules[{index}]")
+                    break
+
+
+def _weights(design: Design) -> Iterator[Problem]:
+    if not isinstance(allocation := design.allocation, Adaptive):
+        return
+    layout = design.layout
+    for name in allocation.weight.names:
+        if isinstance(quantity := design.quantities.get(name), Comparison):
+            control = quantity.against is None or (
+                layout.control != NO_ARM and quantity.against == layout.arms[layout.control]
+            )
+            if not (control and allocation.control_share):
+                remedy = "; give the control a `control_share`" if control else ""
+                yield Problem(
+                    f"{quantity.other} has no {name}, so it would have no weight{remedy}", "allocation.weight"
+                )

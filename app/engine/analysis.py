@@ -1,0 +1,104 @@
+"""An analysis proposes a new state, and `apply` puts it in force."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from app.design.document import Design
+from app.engine.decisions import Decision, decide
+from app.engine.state import DROPPED, PAUSED, Look, State
+from app.engine.values import Computed, Source, Values
+from app.stats.allocation.weighted import Adaptive
+from app.stats.arrays import Bools, Ints
+from app.stats.cut import Cut
+from app.stats.data import Data
+from app.stats.posterior import Effort, Precision
+
+
+@dataclass(frozen=True)
+class Proposal:
+    look: Look
+    before: State
+    after: State
+    unsafe: Bools
+    """[T, K, A]: the arms that a safety rule acted on."""
+    failed: Bools
+    """[T]: whether the numbers cannot be trusted."""
+
+
+class Analysis(NamedTuple):
+    proposal: Proposal
+    decisions: list[Decision]
+    failures: dict[int, str]
+    """The causes, by row of the data."""
+    values: Values
+    computed: Computed
+
+
+def analyse(
+    design: Design,
+    state: State,
+    data: Data,
+    look: Look,
+    precision: Precision,
+    seeds: Ints,
+    recorded: Source | None = None,
+) -> Analysis:
+    """Compute what the rules and weights need, or take it from what was `recorded`, and propose the next state."""
+    cut = Cut(design.layout, design.endpoints, data, state.rows, look.day)
+    effort = Effort(precision, seeds, design.thresholds)
+    computed = Computed(design, cut, effort)
+    values = Values(design, cut, look, state, recorded or computed)
+    after, decisions = decide(design, state, look, values)
+    if isinstance(design.allocation, Adaptive):
+        after = _reweigh(design, design.allocation, after, values, effort)
+    unsafe = np.zeros(state.status.shape, bool)
+    for decision in decisions:
+        if (rule := design.rules[decision.rule]).safety and rule.then != "declare":
+            unsafe |= design.layout.in_subtypes(decision.fired)
+    proposal = Proposal(look, state, after, unsafe, np.isin(state.rows, list(effort.failures)))
+    return Analysis(proposal, decisions, dict(effort.failures), values, computed)
+
+
+def pause_for_safety(state: State, proposal: Proposal) -> State:
+    """What takes effect at once, whatever becomes of the proposal."""
+    return replace(state, status=np.where(proposal.unsafe & (state.status != DROPPED), PAUSED, state.status))
+
+
+def skip(state: State, look: Look) -> State:
+    """Mark the look as done, and keep the table and the arms."""
+    done = {"position": np.maximum(state.position, look.position), "day": np.maximum(state.day, look.day)}
+    return replace(state, awaits_final=state.awaits_final & ~look.final, **done)
+
+
+def apply(state: State, proposal: Proposal) -> State:
+    """Release the proposal, unless it failed. It changes only the arms that it decided on, so it undoes no pause."""
+    before, after = proposal.before, proposal.after
+    decided = (after.status != before.status) & ((state.status < PAUSED) | (after.status == DROPPED))
+    released = replace(after, status=np.where(decided, after.status, state.status))
+    return skip(pause_for_safety(released.where(~proposal.failed, state), proposal), proposal.look)
+
+
+def _reweigh(design: Design, policy: Adaptive, state: State, values: Values, effort: Effort) -> State:
+    """The new table. Where an arm has too little data for a quantity, its population keeps the old one."""
+    source = design.weight_source
+    due = values.cut.size >= policy.burn_in if policy.burn_in else np.ones(len(state.rows), bool)
+    arms = values.standing.contenders & due[:, None, None]
+    if policy.control_share:
+        arms &= ~state.is_control
+    if not arms.any():
+        return state
+    weights, defined = values.evaluate(policy.weight, arms)
+    weights, ready = np.where(arms, weights, 0), (defined | ~arms).all(-1) & arms.any(-1)
+    weights, arms, ready = weights[:, source], arms[:, source], ready[:, source]
+    valid = ((weights >= 0) & (weights < np.inf)).all(-1)
+    for row in state.rows[(ready & ~valid).any(1) & state.running]:
+        effort.failures[int(row)] = f"the weight {policy.weight} is negative or not a finite number for some arm"
+    # An arm that returns before the next look gets an average weight.
+    weights = np.where(valid[..., None], weights, 0)
+    weights = np.where(arms, weights, (weights / np.maximum(arms.sum(-1, keepdims=True), 1)).sum(-1, keepdims=True))
+    usable = ready & valid
+    return replace(
+        state, weights=np.where(usable[..., None], weights, state.weights), adapted=state.adapted | usable.any(1)
+    )

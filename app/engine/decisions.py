@@ -1,0 +1,93 @@
+"""Running a design's rules at one look."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from app.design.document import Design
+from app.design.rules import VERDICTS, Rule
+from app.engine.state import DROPPED, OPEN, PAUSED, SUSPENDED, Ending, Look, State
+from app.engine.values import Values
+from app.stats.arrays import Bools
+
+
+class Decision(NamedTuple):
+    rule: int
+    fired: Bools
+    """[T, P, A]"""
+
+
+def decide(design: Design, state: State, look: Look, values: Values) -> tuple[State, list[Decision]]:
+    """Run the rules in order. When one changes a trial's arms or control, that trial starts the list again."""
+    layout, decisions = design.layout, []
+    acted = np.zeros((len(design.rules), *state.verdicts.shape), bool)
+    unsettled = state.running
+    while unsettled.any():
+        changed = np.zeros_like(unsettled)
+        for index, rule in enumerate(design.rules):
+            timely = {"every": True, "interim": ~look.final, "final": look.final}[rule.at]
+            trials = unsettled & ~changed & state.running & timely & (look.efficacy | rule.safety)
+            arms = layout.in_populations(state.status == (SUSPENDED if rule.then == "resume_arm" else OPEN))
+            arms &= design.rule_scopes[index] & trials[:, None, None]
+            if rule.arms is None or rule.then == "make_control":
+                arms &= ~state.is_control
+            candidates = arms & ~acted[index] & _has_effect(design, rule, state)
+            if not candidates.any():
+                continue
+            holds, defined = values.evaluate(rule.when, arms, rule.safety)
+            if not (fired := candidates & defined & holds).any():
+                continue
+            if rule.then == "make_control":
+                fired = _leader(design, rule, fired, values)
+            acted[index] |= fired
+            decisions.append(Decision(index, fired))
+            before, state = state, _act(design, rule, fired, state)
+            changed |= (state.status != before.status).any((1, 2)) | (state.control != before.control)
+        if (unsettled := changed).any():
+            values.next_round(state)
+    none_left = ~((state.status != DROPPED) & ~state.is_control).any((1, 2))
+    ending = np.where(look.final, Ending.COMPLETED.value, np.where(none_left, Ending.NO_ARM_LEFT.value, 0))
+    return replace(state, ending=np.where(state.running, ending, state.ending)), decisions
+
+
+def _has_effect(design: Design, rule: Rule, state: State) -> Bools | bool:
+    """What has been declared, or has ended, is not decided again at each later look."""
+    undeclared: Bools = state.verdicts == 0
+    if rule.then == "end_accrual":
+        return design.layout.in_populations(state.accruing[..., None])
+    return undeclared if rule.then == "declare" else True
+
+
+def _leader(design: Design, rule: Rule, fired: Bools, values: Values) -> Bools:
+    """Of several arms, the one with the highest value of the rule's first quantity; of equals, the first by id."""
+    named = [name for name in rule.when.names if name in design.quantities]
+    score = np.where(fired, values.quantity(named[0], early=False).value if named else 0, -np.inf)
+    rank = np.where(fired & (score == score.max(-1, keepdims=True)), np.argsort(np.argsort(design.layout.arms)), np.inf)
+    leader: Bools = fired & (rank == rank.min(-1, keepdims=True))
+    return leader
+
+
+def _act(design: Design, rule: Rule, fired: Bools, state: State) -> State:
+    if rule.verdict:
+        verdict = np.full(fired.shape[-1], VERDICTS.index(rule.verdict))
+        if rule.verdict == "success":
+            verdict[np.arange(len(verdict)) == design.layout.control] = VERDICTS.index("control_wins")
+        state = replace(state, verdicts=np.where(fired & (state.verdicts == 0), verdict, state.verdicts))
+    where, trials, status = design.layout.in_subtypes(fired), fired.any((1, 2)), state.status
+    match rule.then:
+        case "drop_arm":
+            return replace(state, status=np.where(where, DROPPED, status))
+        case "pause_arm":
+            return replace(state, status=np.maximum(status, where * (PAUSED if rule.safety else SUSPENDED)))
+        case "resume_arm":
+            return replace(state, status=np.where(where & (status == SUSPENDED), OPEN, status))
+        case "make_control":
+            status = np.where(trials[:, None, None] & state.is_control, DROPPED, status)
+            return replace(state, status=status, control=np.where(trials, fired[:, 0].argmax(1), state.control))
+        case "end_accrual":
+            return replace(state, accruing=state.accruing & ~where.any(-1))
+        case "stop_trial":
+            return replace(state, ending=np.where(trials, Ending.STOPPED_BY_RULE.value, state.ending))
+        case "declare":
+            return state

@@ -1,0 +1,86 @@
+"""One trial's participants, from plain records into the engine's arrays."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from app.design.document import Design
+from app.stats.arrays import pack
+from app.stats.data import MAIN, Assignments, Data, Outcomes
+from app.stats.endpoints import Endpoint
+from app.stats.factors import SITE
+
+
+class Report(NamedTuple):
+    value: Any
+    """As `Design.checked_outcome` gives it."""
+    day: float = 0.0
+
+
+class Participant(NamedTuple):
+    arm: str
+    factors: Mapping[str, str | float]
+    """As `Design.checked_factors` gives them."""
+    outcomes: Mapping[str, Sequence[Report]]
+    """By endpoint, every version so far, oldest first."""
+    day: float = 0.0
+    site: int = 0
+    offered: Collection[str] | None = None
+    """The arms that they could have received; by default, all that they are eligible for."""
+
+
+def data_of(design: Design, participants: Sequence[Participant]) -> Data:
+    layout, size = design.layout, len(participants)
+    ordered = sorted(participants, key=lambda each: each.day)
+
+    def column(values: list[Any], padding: Any) -> Any:
+        """[1, N], with one participant who never arrives, so that no array is empty."""
+        return np.array([[*values, padding]])
+
+    day = column([each.day for each in ordered], np.inf)
+    factors = {SITE: column([each.site for each in ordered], 0)}
+    for name, factor in design.factors.items():
+        factors[name] = column([factor.code(each.factors[name]) for each in ordered], 0)
+    subtype = np.broadcast_to(layout.subtype(factors), day.shape)
+
+    index = {arm: number for number, arm in enumerate(layout.arms)}
+    offered = layout.eligible[subtype[0]]
+    stated = [None if each.offered is None else tuple(each.offered) for each in ordered]
+    masks = {arms: np.isin(layout.arms, arms) for arms in set(stated) if arms is not None}
+    for number, arms in enumerate(stated):
+        if arms is not None:
+            offered[number] = masks[arms]
+    main = Assignments(day, len(index))
+    main.arm[0, :size], main.assigned[0] = [index[each.arm] for each in ordered], size
+    _, first, kind = np.unique(np.stack([subtype[0], pack(offered)]), axis=1, return_index=True, return_inverse=True)
+    main.group[0] = main.group_of(np.zeros(1, int), subtype[0, first], offered[None, first])[0, kind]
+
+    outcomes = {}
+    for name, endpoint in design.endpoints.items():
+        by_events = design.looks.count == "events" and name == design.primary_endpoint
+        rows = [_latest(endpoint, each.outcomes.get(name, ()), by_events) for each in ordered]
+        value, exposure, reported = np.ascontiguousarray(column(rows, _ABSENT).transpose(2, 0, 1))
+        outcomes[name] = Outcomes(value, reported, exposure if endpoint.has_exposure else None)
+    return Data(day, factors, subtype, {MAIN: main}, outcomes)
+
+
+_ABSENT = (np.nan, np.nan, np.inf)
+
+
+def _latest(endpoint: Endpoint, reports: Sequence[Report], by_events: bool) -> tuple[float, float, float]:
+    """The value, the exposure and the day. A correction keeps the day since which a look has counted it the same."""
+    if not reports:
+        return _ABSENT
+    *earlier, (value, day) = reports
+    if value is None:
+        return np.nan, np.nan, day
+    latest = endpoint.numbers(value)
+    for report in reversed(earlier):
+        if report.value is None:
+            break
+        numbers = endpoint.numbers(report.value)
+        if endpoint.complete(*numbers) != endpoint.complete(*latest) or (by_events and numbers[0] != latest[0]):
+            break
+        day = report.day
+    return *latest, day

@@ -1,0 +1,115 @@
+"""When the next look falls due."""
+
+import numpy as np
+
+from app.design.document import Design
+from app.engine.assignment import offered_arms
+from app.engine.state import DROPPED, Look, State
+from app.stats.arrays import Bools, Floats, Ints, count_up_to
+from app.stats.cut import Cut
+from app.stats.data import Data
+
+
+def next_look(design: Design, state: State, data: Data, now: Floats | float = 0.0) -> Look:
+    """Each trial's next look, as far as its data foretells it. All that are due by `now` merge into the latest."""
+    looks, limit = design.looks, count_limit(design)
+    counter = _Counter(design, state.rows, data)
+    scheduled = counter.day_of(looks.target(state.position, limit))
+    size, last_day, settled = _follow_up(design, data)[state.rows].T
+    full = full_arms(design, state, data)
+    closed = (size >= design.max_participants) | ~can_accrue(state, full)
+
+    deadline = np.inf if design.follow_up_days is None else last_day + design.follow_up_days
+    final = np.where(closed, np.minimum(settled, deadline), np.inf)
+    if looks.final:
+        final = np.minimum(final, counter.day_of(np.full(len(final), looks.final, float)))
+    # While nobody can be randomized, no count is reached: one look follows the last window, and then nothing is new.
+    waiting = ~closed & ~offered_arms(design, state, full).any((1, 2))
+    stalled = np.where(waiting & (settled > state.day), settled, np.inf)
+    scheduled[waiting & (settled <= state.day)] = np.inf
+
+    first = np.minimum(np.minimum(scheduled, final), stalled)
+    foreseen = (first < np.inf) & state.running & state.awaits_final
+    horizon = np.where(foreseen, np.maximum(first, now), 0)
+    is_final = foreseen & (final <= horizon)
+    position = np.maximum(looks.reached(counter.count_at(np.minimum(horizon, final)), limit), state.position)
+    planned = position > state.position
+    day = np.where(planned, counter.day_of(looks.target(np.maximum(position - 1, 0), limit)), stalled)
+    day = np.where(foreseen, np.maximum(np.where(is_final, final, day), state.day), np.inf)
+    position = position + is_final
+    return Look(day, np.maximum(position, 1), position, is_final, np.ones(len(day), bool))
+
+
+def count_limit(design: Design) -> float:
+    """The count from which looks are left to the final analysis."""
+    limit = design.looks.final or np.inf
+    if design.looks.count == "outcomes" or (design.looks.count == "participants" and design.looks.every):
+        return min(limit, design.max_participants)
+    return limit
+
+
+def full_arms(design: Design, state: State, data: Data) -> Bools | bool:
+    """[T, 1, A]: the arms that the data's participants, present and foreseen, fill."""
+    if np.isinf(design.capacity).all():
+        return False
+    main = data.main
+    assigned = np.arange(main.arm.shape[1]) < main.assigned[state.rows, None]
+    full: Bools = main.add_up((state.rows, slice(None)), assigned, ())[0].sum(1, keepdims=True) >= design.capacity
+    return full
+
+
+def can_accrue(state: State, full: Bools | bool) -> Bools:
+    """[T]: whether an experimental arm can still get participants, now or after a pause."""
+    room = (state.status != DROPPED) & ~state.is_control & np.logical_not(full) & state.accruing[..., None]
+    return np.asarray(room.any((1, 2)))
+
+
+def _follow_up(design: Design, data: Data) -> Floats:
+    """[all trials, 3]: the participants, the day of the last one, and the day on which the last outcome is settled."""
+
+    def compute(rows: Ints | slice) -> Floats:
+        day = data.day[rows]
+        present = day < np.inf
+        last = day.max(1, where=present, initial=0)
+        settled = last
+        for name in {design.primary_endpoint, *(model.endpoint for model in design.models.values())}:
+            each = design.endpoints[name].settled(day, data.outcomes[name], rows, design.grace_days)
+            settled = np.maximum(settled, each.max(1, where=present, initial=0))
+        return np.stack([present.sum(1), last, settled], 1)
+
+    return data.derived("follow-up", compute)
+
+
+class _Counter:
+    """What the design's looks count, as a function of the day and the other way round."""
+
+    def __init__(self, design: Design, rows: Ints, data: Data) -> None:
+        self.kind, self.rows = design.looks.count, rows
+        self.days, self.totals = data.day, None
+        if self.kind in ("outcomes", "events"):
+            name = design.primary_endpoint
+            entry = Cut(design.layout, design.endpoints, data, rows, np.zeros(len(rows))).entry(name)
+            if self.kind == "outcomes":
+                self.days = data.derived("outcomes in order", lambda some: _ascending(entry[some]))
+            else:
+                order = entry[rows].argsort(1)
+                events = np.where(entry[rows] < np.inf, data.outcomes[name].value[rows], 0)
+                self.days, self.rows = np.take_along_axis(entry[rows], order, 1), np.arange(len(rows))
+                self.totals = np.take_along_axis(events, order, 1).cumsum(1)
+
+    def day_of(self, count: Floats) -> Floats:
+        if self.kind == "calendar":
+            return count.copy()
+        index = count - 1 if self.totals is None else count_up_to(self.totals, self.rows, count - 0.5)
+        known = index < self.days.shape[1]
+        return np.where(known, self.days[self.rows, np.where(known, index, 0).astype(np.intp)], np.inf)
+
+    def count_at(self, day: Floats) -> Floats:
+        if self.kind == "calendar":
+            return day
+        entered = count_up_to(self.days, self.rows, day)
+        return entered.astype(float) if self.totals is None else self.totals[self.rows, entered - 1] * (entered > 0)
+
+
+def _ascending(days: Floats) -> Floats:
+    return days.copy() if (days[:, 1:] >= days[:, :-1]).all() else np.sort(days)

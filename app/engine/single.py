@@ -1,0 +1,202 @@
+"""The engine for one trial, in plain values that can be stored as JSON. It holds no logic of its own."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import fields, replace
+from typing import Literal, NamedTuple, TypeVar
+
+import numpy as np
+
+from app.design.document import Design
+from app.engine import analysis, assignment, schedule
+from app.engine.analysis import Proposal
+from app.engine.assignment import Offer
+from app.engine.records import Participant, data_of
+from app.engine.results import Row, analysis_rows, state_rows
+from app.engine.state import OPEN, PAUSED, SUSPENDED, Look, State
+from app.engine.values import Key
+from app.stats.allocation.balanced import Balanced, whole_ratios
+from app.stats.arrays import Bools, Estimate, Ints, pack
+from app.stats.data import Data
+from app.stats.factors import SITE
+from app.stats.posterior import LIVE, Precision
+
+_Stored = TypeVar("_Stored", State, Look)
+
+
+def to_json(record: State | Look) -> Row:
+    return {field.name: getattr(record, field.name)[0].tolist() for field in fields(record)}
+
+
+def from_json(kind: type[_Stored], stored: Row) -> _Stored:
+    return kind(**{name: np.array([value]) for name, value in stored.items()})
+
+
+def proposal_to_json(proposal: Proposal) -> Row:
+    records = {name: to_json(getattr(proposal, name)) for name in ("look", "before", "after")}
+    return records | {"unsafe": proposal.unsafe[0].tolist(), "failed": bool(proposal.failed[0])}
+
+
+def proposal_from_json(stored: Row) -> Proposal:
+    states = from_json(State, stored["before"]), from_json(State, stored["after"])
+    return Proposal(
+        from_json(Look, stored["look"]), *states, np.array([stored["unsafe"]]), np.array([stored["failed"]])
+    )
+
+
+def next_look(design: Design, state: State, data: Data, now: float) -> Look | None:
+    """The look that is due, or will be on `look.day[0]` if nothing more is recorded."""
+    look = schedule.next_look(design, state, data, now)
+    return look if np.isfinite(look.day[0]) else None
+
+
+def merged_looks(state: State, look: Look) -> list[int]:
+    """The numbers of the planned looks that this one stands in for."""
+    return list(range(int(state.position[0]) + 1, int(look.position[0])))
+
+
+def could_be_due(design: Design, state: State, participants: int, outcomes: int) -> bool:
+    """False if `next_look` is sure to find nothing, given only the numbers of participants and of reported values."""
+    if not (state.running[0] and state.awaits_final[0]):
+        return False
+    looks = design.looks
+    if (
+        participants >= min(design.max_participants, design.capacity.min())
+        or not assignment.offered_arms(design, state).any()
+    ):
+        return True
+    target = min(looks.target(state.position, schedule.count_limit(design))[0], looks.final or np.inf)
+    unbounded = looks.count == "calendar" or (
+        looks.count == "events" and design.endpoints[design.primary_endpoint].type == "count"
+    )
+    return bool(
+        target < np.inf if unbounded else (participants if looks.count == "participants" else outcomes) >= target
+    )
+
+
+def requested_look(state: State, day: float, kind: Literal["planned", "final", "unplanned", "deviation"]) -> Look:
+    """A look that a person asks for. An unplanned one runs only the safety rules, and moves no planned look."""
+    position = state.position + (kind in ("planned", "final"))
+    return Look(
+        np.array([float(day)]),
+        state.position + 1,
+        position,
+        np.array([kind == "final"]),
+        np.array([kind != "unplanned"]),
+    )
+
+
+def analyse(
+    design: Design, state: State, data: Data, look: Look, seed: int, precision: Precision = LIVE
+) -> tuple[Proposal, Row]:
+    """The proposal and the results. In a trial that has ended, no rule acts."""
+    found = analysis.analyse(design, state, data, look, precision, np.array([seed]))
+    return found.proposal, analysis_rows(design, found, schedule.full_arms(design, state, data))
+
+
+def analyse_undated(design: Design, participants: Sequence[Participant], seed: int = 0) -> Row:
+    """One look at records with no dates: every window counts as closed, and an absent outcome as pending."""
+    design = design.model_copy(update={"grace_days": 1e9})
+    state, data = State.initial(design), data_of(design, participants)
+    day = max(endpoint.due_days or 0.0 for endpoint in design.endpoints.values())
+    look = next_look(design, state, data, day)
+    if look is None or look.day[0] > day:
+        look = requested_look(state, day, "planned")
+    return analyse(design, state, data, replace(look, day=np.array([day])), seed)[1]
+
+
+def replay(design: Design, state: State, data: Data, look: Look, results: Row) -> Proposal:
+    """What the rules and weights make of the quantities stored in `results`, with no model fitted."""
+    layout = design.layout
+
+    def recorded(key: Key, *_: object) -> Estimate:
+        name, early, round = key
+        rows = results["safety_quantities" if early else "quantities"]
+        if round:
+            rows = [row for row in results["recomputed"] if (row["safety"], row["round"]) == (early, round)]
+        value = np.full((1, *layout.available.shape), np.nan)
+        for row in (row for row in rows if row["name"] == name):
+            value[0, layout.populations.index(row["population"]), layout.arms.index(row["arm"])] = row["value"]
+        return Estimate.exact(value)
+
+    return analysis.analyse(design, state, data, look, LIVE, np.zeros(1, int), recorded).proposal
+
+
+def needs_review(design: Design, results: Row) -> bool:
+    decided = any(not (row["safety"] and row["action"] == "pause_arm") for row in results["decisions"])
+    return design.review == "all" or (design.review == "decisions" and decided)
+
+
+def resume(design: Design, state: State, arm: str) -> State | None:
+    """The state with the arm's pauses lifted, or None if it has none."""
+    paused = np.isin(state.status, (SUSPENDED, PAUSED)) & (np.array(design.layout.arms) == arm)
+    return replace(state, status=np.where(paused, OPEN, state.status)) if paused.any() else None
+
+
+def in_force(design: Design, state: State, barred: Collection[str] = ()) -> Row:
+    """The rows `allocation`, `arms`, `verdicts` and `ending`."""
+    return state_rows(design, state, _marked(design, barred))
+
+
+def full_arms(design: Design, counts: Mapping[str, int]) -> list[str]:
+    return [arm.id for arm in design.arms if counts.get(arm.id, 0) >= (arm.max_participants or np.inf)]
+
+
+def accruing(design: Design, state: State, participants: int, full: Collection[str] = ()) -> bool:
+    """Whether anybody can still be randomized, now or after a pause."""
+    room = schedule.can_accrue(state, _marked(design, full))[0]
+    return bool(state.running[0] and state.awaits_final[0] and participants < design.max_participants and room)
+
+
+def offer(design: Design, state: State, barred: Collection[str] = ()) -> Offer:
+    """Depends on its arguments alone, so it can be kept until they change. `barred` includes the full arms."""
+    return assignment.offer(design, state, _marked(design, barred))
+
+
+class Place(NamedTuple):
+    """Where a participant stands in an offer."""
+
+    subtype: int
+    offered: tuple[str, ...]
+    """Empty if they have to wait."""
+    tallies: tuple[str, ...]
+    """The keys of the tallies that blocks or minimization need for them."""
+
+
+def place(design: Design, table: Offer, factors: Mapping[str, str | float], site: int) -> Place:
+    """`site` is any number from 0 that stays the site's own."""
+    codes = {SITE: site} | {name: design.factors[name].code(value) for name, value in factors.items()}
+    subtype = int(design.layout.subtype(codes))
+    offered = table.offered[0, subtype]
+    keys = []
+    if isinstance(design.allocation, Balanced):
+        group = f"{subtype}/{pack(offered)}"
+        keys = [f"{group}/{cell}" for cell in assignment.tally_cells(design, design.allocation, codes).tolist()]
+    arms = zip(design.layout.arms, offered.tolist(), strict=True)
+    return Place(subtype, tuple(arm for arm, included in arms if included), tuple(keys))
+
+
+class Assigned(NamedTuple):
+    arm: str
+    probabilities: dict[str, float]
+    """Of the offered arms, in the design's order. The arm is the first whose running sum exceeds the first draw."""
+    tallies: dict[str, list[int]]
+
+
+def assign(
+    design: Design, table: Offer, where: Place, draws: Sequence[float], tallies: Mapping[str, Sequence[int]]
+) -> Assigned:
+    """`draws` are uniform on [0, 1), one for each of PURPOSES. A tally that is not given is new."""
+    layout, memory = design.layout, None
+    if isinstance(design.allocation, Balanced):
+        blank = [0] * design.allocation.width(whole_ratios(layout))
+        counts: Ints = np.array([[tallies.get(key, blank) for key in where.tallies]])
+        memory = assignment.Tallies(counts, np.arange(len(where.tallies))[None, None])
+    subtype, uniforms = np.array([[where.subtype]]), np.array(draws)[:, None, None]
+    arm, probabilities = assignment.assign(design, table, subtype, np.ones((1, 1), bool), uniforms, memory)
+    chances = dict(zip(layout.arms, probabilities[0, 0].tolist(), strict=True))
+    updated = dict(zip(where.tallies, memory.counts[0].tolist(), strict=True)) if memory else {}
+    return Assigned(layout.arms[arm[0, 0]], {name: chances[name] for name in where.offered}, updated)
+
+
+def _marked(design: Design, arms: Collection[str]) -> Bools:
+    return np.array([arm in arms for arm in design.layout.arms])

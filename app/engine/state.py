@@ -1,0 +1,90 @@
+"""What the looks so far have decided."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from app.design.document import Design
+from app.stats.arrays import Batch, Bools, Floats, Ints
+from app.stats.layout import Layout
+
+OPEN, SUSPENDED, PAUSED, DROPPED = range(4)
+STATUSES = ("open", "suspended", "paused", "dropped")
+"""A rule can resume an arm that is suspended. One that is paused, for safety, only a person can."""
+
+
+class Ending(IntEnum):
+    RUNNING = 0
+    STOPPED_BY_RULE = 1
+    NO_ARM_LEFT = 2
+    COMPLETED = 3
+
+
+@dataclass(frozen=True)
+class State(Batch):
+    rows: Ints
+    """[T]: which trials of the data."""
+    status: Ints
+    """[T, K, A]"""
+    control: Ints
+    weights: Floats
+    """[T, K, A]: the table."""
+    adapted: Bools
+    """[T]: whether the table has left the arms' ratios."""
+    accruing: Bools
+    """[T, K]"""
+    verdicts: Ints
+    """[T, P, A]: indices into VERDICTS."""
+    ending: Ints
+    position: Ints
+    """[T]: how many planned looks are done."""
+    day: Floats
+    """[T]: of the latest look's cut."""
+    awaits_final: Bools
+
+    @classmethod
+    def initial(cls, design: Design, trials: int = 1) -> "State":
+        layout = design.layout
+        return cls(
+            rows=np.arange(trials),
+            status=np.tile(np.where(layout.eligible, OPEN, DROPPED), (trials, 1, 1)),
+            control=np.full(trials, layout.control),
+            weights=np.tile(layout.ratios, (trials, len(layout.eligible), 1)),
+            adapted=np.zeros(trials, bool),
+            accruing=np.ones((trials, len(layout.eligible)), bool),
+            verdicts=np.zeros((trials, *layout.available.shape), np.int64),
+            ending=np.zeros(trials, np.int64),
+            position=np.zeros(trials, np.int64),
+            day=np.full(trials, -1.0),
+            awaits_final=np.ones(trials, bool),
+        )
+
+    @property
+    def running(self) -> Bools:
+        running: Bools = self.ending == Ending.RUNNING.value
+        return running
+
+    @property
+    def is_control(self) -> Bools:
+        """[T, 1, A]"""
+        is_control: Bools = np.arange(self.status.shape[-1]) == self.control[:, None, None]
+        return is_control
+
+    def contenders(self, layout: Layout) -> Bools:
+        """[T, P, A]: the open arms. A control that is only paused still has to be beaten."""
+        return layout.in_populations((self.status == OPEN) | (self.is_control & (self.status != DROPPED)))
+
+
+@dataclass(frozen=True)
+class Look(Batch):
+    """An analysis to make, [T]. Its day is infinite where none can be foreseen."""
+
+    day: Floats
+    number: Ints
+    """What `look` is in an expression."""
+    position: Ints
+    """How many planned looks are done once it is."""
+    final: Bools
+    efficacy: Bools
+    """Whether all rules run, or only the safety rules."""

@@ -1,0 +1,105 @@
+"""The values that the names in a rule or a weight stand for, at one look."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from app.design.document import Design
+from app.engine.state import Look, State
+from app.stats.arrays import Bools, Estimate, Ints
+from app.stats.cut import Cut
+from app.stats.evidence import Evidence
+from app.stats.expressions import Expression
+from app.stats.posterior import Effort
+from app.stats.quantities.base import Standing
+
+Key = tuple[str, bool, int]
+"""A quantity's name, whether it uses outcomes as soon as they are reported, and the round of rules."""
+
+Source = Callable[[Key, Ints, Standing], Estimate]
+"""Gives a quantity for some trials of the batch."""
+
+
+class Computed:
+    """The source that fits the models. A replay has another, which reads stored values."""
+
+    def __init__(self, design: Design, cut: Cut, effort: Effort) -> None:
+        self._design, self._cut, self._effort = design, cut, effort
+        self._evidence: dict[bool, Evidence] = {}
+
+    def evidence(self, early: bool = False) -> Evidence:
+        if early not in self._evidence:
+            cut = replace(self._cut, early=True) if early else self._cut
+            self._evidence[early] = Evidence(self._design.models, cut, self._effort)
+        return self._evidence[early]
+
+    def __call__(self, key: Key, trials: Ints, standing: Standing) -> Estimate:
+        name, early, _ = key
+        value, error = self._design.quantities[name].compute(self.evidence(early)[trials], standing)
+        return Estimate(np.where(self._design.informed[name], value, np.nan), error)
+
+
+class Values:
+    """A quantity is computed when first needed, and again for the trials in which a rule changed what it follows."""
+
+    def __init__(self, design: Design, cut: Cut, look: Look, state: State, source: Source) -> None:
+        self.design, self.cut, self.look, self.source = design, cut, look, source
+        self.round = 0
+        self.standing = Standing(state.contenders(design.layout), state.control)
+        self.history: dict[Key, Estimate] = {}
+        self._current: dict[tuple[str, bool], tuple[Estimate, Bools]] = {}
+
+    def next_round(self, state: State) -> None:
+        standing = Standing(state.contenders(self.design.layout), state.control)
+        changed = {
+            "contenders": (standing.contenders != self.standing.contenders).any((1, 2)),
+            "control": standing.control != self.standing.control,
+        }
+        for (name, _), (_, stale) in self._current.items():
+            if follows := self.design.quantities[name].follows:
+                stale |= changed[follows]
+        self.standing = standing
+        self.round += 1
+
+    def quantity(self, name: str, early: bool) -> Estimate:
+        if (name, early) not in self._current:
+            blank = np.empty(self.standing.contenders.shape)
+            self._current[name, early] = Estimate(blank, blank), np.ones(len(blank), bool)
+        estimate, stale = self._current[name, early]
+        if stale.any():
+            trials, key = np.flatnonzero(stale), (name, early, self.round)
+            estimate = self.history[key] = Estimate(estimate.value.copy(), estimate.error.copy())
+            standing = Standing(self.standing.contenders[trials], self.standing.control[trials])
+            estimate.value[trials], estimate.error[trials] = self.source(key, trials, standing)
+            self._current[name, early] = estimate, np.zeros_like(stale)
+        return estimate
+
+    def evaluate(self, expression: Expression, arms: Bools, early: bool = False) -> tuple[Any, Bools]:
+        """The expression's value for the arms [T, P, A], and where every quantity in it is defined."""
+        defined = np.ones_like(arms)
+        for name in self.design.quantities.keys() & expression.names:
+            defined &= ~np.isnan(self.quantity(name, early).value)
+        return expression.evaluate(lambda name: self._named(name, early), arms), defined
+
+    def _named(self, name: str, early: bool) -> Any:
+        design, layout = self.design, self.design.layout
+        if name in design.quantities:
+            return self.quantity(name, early).value
+        if name in ("outcomes", "events"):
+            cut = replace(self.cut, early=early)
+            return cut.pool(cut.totals(design.primary_endpoint)[int(name == "events")])
+        variables: dict[str, Callable[[], Any]] = {
+            "n": lambda: self.cut.randomized,
+            "participants": lambda: self.cut.size[:, None, None],
+            "max_participants": lambda: design.max_participants,
+            "open_arms": lambda: self.standing.contenders.sum(-1, keepdims=True),
+            "look": lambda: self.look.number[:, None, None],
+            "day": lambda: self.look.day[:, None, None],
+            "final": lambda: self.look.final[:, None, None],
+            "arm": lambda: np.array(layout.arms),
+            "control": lambda: np.array([*layout.arms, ""])[self.standing.control, None, None],
+            "population": lambda: np.array(layout.populations)[:, None],
+        }
+        return variables[name]()

@@ -1,0 +1,52 @@
+"""Stratified permuted blocks of random size."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from app.errors import Problem
+from app.stats.allocation.balanced import Balanced, whole_ratios
+from app.stats.arrays import Bools, Floats, Ints, pick
+from app.stats.layout import Layout
+from app.stats.part import Name, listed
+
+
+class Blocks(Balanced):
+    """A block is drawn place by place, without replacement, so no list of future allocations exists."""
+
+    kind: Literal["blocks"]
+    sizes: tuple[Annotated[int, Field(strict=True, gt=1, le=1000)], ...] | None = Field(
+        None, min_length=1, max_length=20, description="By default 2, 3 and 4 times the sum of the ratios."
+    )
+    strata: tuple[Name, ...] = ()
+
+    @property
+    def margins(self) -> tuple[tuple[str, ...], ...]:
+        return (self.strata,)
+
+    def width(self, ratios: Ints) -> int:
+        """A tally is the places left in the current block, by arm."""
+        return len(ratios)
+
+    def step(self, ratios: Ints, offered: Bools, tallies: Ints, draws: Floats) -> tuple[Floats, Ints, Ints]:
+        multiples = np.array(self.sizes) // ratios.sum() if self.sizes else np.array([2, 3, 4])
+        fresh = multiples[(draws[1] * len(multiples)).astype(int), None] * ratios * offered
+        left = np.where(tallies[:, 0].any(1, keepdims=True), tallies[:, 0], fresh)
+        probabilities = left / left.sum(1, keepdims=True)
+        arm = pick(probabilities, draws[0])
+        left[np.arange(len(arm)), arm] -= 1
+        return probabilities, arm, left[:, None]
+
+    def problems(self, layout: Layout) -> Iterator[Problem]:
+        found = list(self.margin_problems(layout, "strata"))
+        yield from found
+        for size in () if found else self.sizes or ():
+            if size % (total := whole_ratios(layout).sum()):
+                yield Problem(f"a block of {size} cannot keep the ratios; use multiples of {total}", "sizes")
+
+    def describe(self) -> str:
+        sizes = listed(self.sizes, "or") if self.sizes else "2, 3 or 4 times the sum of the ratios"
+        strata = f", stratified by {listed(self.strata)}" if self.strata else ""
+        return f"Participants are randomized in permuted blocks of {sizes}{strata}."

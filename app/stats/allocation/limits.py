@@ -1,0 +1,104 @@
+"""Floors, caps and the control's share: from weights to the probabilities that a participant is randomized by."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from app.errors import Problem
+from app.stats.arrays import Bools, Floats
+from app.stats.data import MAX_ARMS
+from app.stats.expressions import Expression
+from app.stats.part import Part
+
+_SLACK = 1e-9
+_NEXT_TO_NOTHING = 1e-200
+"""The weight of an arm that has none: it gets a share only when the others are all at their caps."""
+
+
+class Limits(Part):
+    """Each limit is a number, or an expression in `open_arms`, the number of arms that the participant can get."""
+
+    floor: Expression = Expression(0)
+    cap: Expression = Expression(1)
+    control_share: Annotated[Literal["sqrt", "match"] | Expression | None, Field(union_mode="left_to_right")] = None
+
+    @property
+    def limited(self) -> bool:
+        return bool(self.control_share or self._table[0].any() or (self._table[1] < 1).any())
+
+    @cached_property
+    def _table(self) -> Floats:
+        """[3, number of open arms]: floor, cap and the control's share, which is NaN where it is not fixed."""
+        arms = np.maximum(np.arange(MAX_ARMS + 1.0), 2)
+        share: Floats | float = np.nan
+        if self.control_share == "sqrt":
+            share = 1 / (1 + np.sqrt(arms - 1))
+        elif isinstance(self.control_share, Expression):
+            share = self.control_share.evaluate(lambda _: arms)
+        floor, cap = self.floor.evaluate(lambda _: arms), self.cap.evaluate(lambda _: arms)
+        return np.array(np.broadcast_arrays(floor, cap, share, arms)[:3], float)
+
+    def shares(self, weights: Floats, offered: Bools, control: Bools, adapted: Bools) -> Floats:
+        """Probabilities [..., A], all 0 where nothing is offered. `control` marks the control."""
+        weights = weights * offered
+        control = control & offered
+        if self.control_share == "match":
+            weights = np.where(control & adapted, (weights * ~control).max(-1, keepdims=True), weights)
+        weights = (weights / np.maximum(weights.max(-1, keepdims=True), _NEXT_TO_NOTHING) + _NEXT_TO_NOTHING) * offered
+        count = offered.sum(-1, keepdims=True)
+        floor, cap, share = self._table[:, count]
+        fixed = control & (count > 1) & ~np.isnan(share)
+        shares = _within(weights, offered & ~fixed, np.where(fixed, share, 0), floor, cap)
+        return np.where(shares < _NEXT_TO_NOTHING**0.5, 0, shares)
+
+    def limit_problems(self, open_arms: int, with_control: bool) -> Iterator[Problem]:
+        """Why the limits cannot hold for this many open arms."""
+        floor, cap, share = self._table[:, open_arms]
+        case = f"with {open_arms} open arms"
+        if not 0 <= floor <= 1:
+            yield Problem(f"{case} the floor is {floor:g}, which is not a probability", "floor")
+        elif not floor <= cap <= 1:
+            yield Problem(f"{case} the cap is {cap:g}; it must lie between the floor and 1", "cap")
+        fixed = with_control and self.control_share not in (None, "match")
+        if fixed and not (0 < share < 1 and floor - _SLACK <= share <= cap + _SLACK):
+            cause = f"{case} the control's share is {share:g}; it must be above 0, below 1, and within floor and cap"
+            yield Problem(cause, "control_share")
+        rest, arms = (1 - share, open_arms - 1) if fixed else (1.0, open_arms)
+        left = f"the {rest:g} that the control's share leaves" if fixed else "1"
+        if arms * floor > rest + _SLACK:
+            yield Problem(f"{case}, {arms} floors of {floor:g} add up to more than {left}", "floor")
+        if arms * cap < rest - _SLACK:
+            yield Problem(f"{case}, {arms} caps of {cap:g} add up to less than {left}", "cap")
+
+    def describe_limits(self) -> str:
+        control = {
+            None: "",
+            "sqrt": " The control's share is the square root of the number of other arms times their mean share.",
+            "match": " Once weights adapt, the control is weighted like the leading arm.",
+        }.get(self.control_share, f" The control gets {self.control_share}.")
+        floor = f" No open arm gets less than {self.floor}." if self._table[0].any() else ""
+        cap = f" No arm gets more than {self.cap}." if (self._table[1] < 1).any() else ""
+        return control + floor + cap
+
+
+def _within(weights: Floats, free: Bools, pinned: Floats, floor: Floats, cap: Floats) -> Floats:
+    """Share what the pinned arms leave among the free ones in proportion, pinning those that leave their limits.
+
+    Only the side that is violated by more in total is certain to stay pinned (Bitran and Hax, 1981), so each round
+    pins one side. Limits that cannot hold, as for a last arm, give way to an even split.
+    """
+    even = (1 - pinned.sum(-1, keepdims=True)) / np.maximum(free.sum(-1, keepdims=True), 1)
+    floor, cap = np.minimum(floor, even), np.maximum(cap, even)
+    while True:
+        shares = weights * free
+        shares /= np.maximum(shares.sum(-1, keepdims=True), _NEXT_TO_NOTHING)
+        shares *= 1 - pinned.sum(-1, keepdims=True)
+        short, over = np.maximum(floor - shares, 0) * free, np.maximum(shares - cap, 0) * free
+        if not (short.any() or over.any()):
+            return pinned + shares
+        lift = (short - over).sum(-1, keepdims=True) >= 0
+        pin = np.where(lift, short, over) > 0
+        pinned, free = np.where(pin, np.where(lift, floor, cap), pinned), free & ~pin

@@ -1,0 +1,109 @@
+"""The data of some trials as it stood on a day."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.stats.arrays import Bools, Floats, Ints, count_up_to
+from app.stats.data import Data, Window
+from app.stats.endpoints import Endpoint
+from app.stats.layout import Layout
+
+
+class Participants(NamedTuple):
+    """One trial's participants at a cut, [n], with their outcomes for one endpoint."""
+
+    day: Floats
+    arm: Ints
+    subtype: Ints
+    offered: Ints
+    """The arms that each could have received, one bit an arm."""
+    factors: Mapping[str, NDArray[Any]]
+    observed: Bools
+    """Whether the outcome may be analysed; `value` and `exposure` are 0 where not."""
+    value: Floats
+    exposure: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    layout: Layout
+    endpoints: Mapping[str, Endpoint]
+    data: Data
+    rows: Ints
+    """[T]: which trials of the data."""
+    day: Floats
+    early: bool = False
+    """Whether outcomes count as soon as they are reported, before their windows close."""
+
+    def __getitem__(self, index: Ints) -> "Cut":
+        return replace(self, rows=self.rows[index], day=self.day[index])
+
+    @cached_property
+    def size(self) -> Ints:
+        """[T]: the number randomized."""
+        return count_up_to(self.data.day, self.rows, self.day)
+
+    @cached_property
+    def members(self) -> Bools:
+        """[T, P, G]: whether the group belongs to the population."""
+        return self.layout.members[:, self.data.main.subtypes(self.rows)].transpose(1, 0, 2)
+
+    @cached_property
+    def randomized(self) -> Floats:
+        """[T, P, A]"""
+        counts = self.data.totals("randomized", 0).as_of(self.rows, self.day, self.data.main.day, lambda _: ())
+        return self.pool(counts[0])
+
+    def pool(self, by_group: Floats, chosen: Bools | None = None) -> Floats:
+        """[..., T, G, A] to [..., T, P, A]: sums over the chosen groups [T, P, G], by default the population's."""
+        pooled: Floats = (self.members if chosen is None else chosen).astype(float) @ by_group
+        return pooled
+
+    def entry(self, endpoint: str) -> Floats:
+        """[all trials, N]: the day from which each outcome counts."""
+        part, outcomes = self.endpoints[endpoint], self.data.outcomes[endpoint]
+        return self.data.derived(
+            ("entry", endpoint, self.early), lambda rows: part.entry(self.data.day[rows], outcomes, rows, self.early)
+        )
+
+    def totals(self, endpoint: str) -> Floats:
+        """[1 + statistics, T, G, A]: the number of outcomes, then the sums of the endpoint's statistics."""
+        part, outcomes = self.endpoints[endpoint], self.data.outcomes[endpoint]
+        if part.accumulates:
+            observed, value, exposure = self._observe(endpoint, (self.rows, slice(0, self.size.max())))
+            return self.data.main.add_up((self.rows, slice(0, self.size.max())), observed, (value, exposure))
+        origin = self.origin(endpoint)[:, None]
+        running = self.data.totals((endpoint, self.early), part.statistics)
+        return running.as_of(self.rows, self.day, self.entry(endpoint), lambda at: part.summands(outcomes, at, origin))
+
+    def origin(self, endpoint: str) -> Floats:
+        """[T]: what the values in `totals` are measured from."""
+        return self.endpoints[endpoint].origin(self.data.outcomes[endpoint], self.rows)
+
+    def participants(self, trial: int, endpoint: str) -> Participants:
+        """The rows of one trial of the cut, for a model that needs more than totals."""
+        one, size = self[np.array([trial])], self.size[trial]
+        row, main = one.rows[0], self.data.main
+        observed, value, exposure = one._observe(endpoint, (one.rows, slice(0, size)))
+        return Participants(
+            day=self.data.day[row, :size],
+            arm=main.arm[row, :size],
+            subtype=self.data.subtype[row, :size],
+            offered=main.offered(one.rows)[0, main.group[row, :size]],
+            factors={name: values[row, :size] for name, values in self.data.factors.items()},
+            observed=observed[0],
+            value=value[0],
+            exposure=exposure[0],
+        )
+
+    def _observe(self, endpoint: str, window: Window) -> tuple[Bools, Floats, Floats]:
+        day = self.day[:, None]
+        entered = self.entry(endpoint)[window] <= day
+        return self.endpoints[endpoint].observe(
+            self.data.day[window], self.data.outcomes[endpoint], window, day, entered
+        )

@@ -1,0 +1,12 @@
+"""Kinds of outcome, each with its validation, its sufficient statistics and its generator."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from app.stats.endpoints.binary import Binary
+from app.stats.endpoints.continuous import Continuous
+from app.stats.endpoints.count import EventCount
+from app.stats.endpoints.time_to_event import TimeToEvent
+
+Endpoint = Annotated[Binary | Continuous | EventCount | TimeToEvent, Field(discriminator="type")]

@@ -1,0 +1,1 @@
+"""Closed-form posteriors, and probabilities that compare them by quadrature."""

@@ -1,0 +1,76 @@
+"""A design's arms and kinds of participant, as arrays."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from app.stats.arrays import Bools, Floats, Ints
+from app.stats.expressions import Expression
+from app.stats.factors import Categorical, Factor
+
+ALL = "all"
+NO_ARM = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """A subtype is all the participants whom no eligibility condition and no population tells apart."""
+
+    arms: tuple[str, ...]
+    control: int
+    """The index of the original control, or NO_ARM."""
+    ratios: Floats
+    factors: Mapping[str, Factor]
+    populations: tuple[str, ...]
+    """`all` comes first."""
+    eligible: Bools
+    """[K, A]"""
+    members: Bools
+    """[P, K]"""
+    splitting: tuple[str, ...]
+    """The factors that the subtype depends on."""
+    subtypes: Ints
+    """The subtype of each combination of their levels."""
+
+    def subtype(self, levels: Mapping[str, ArrayLike]) -> Ints:
+        return np.asarray(self.subtypes[tuple(np.asarray(levels[name], np.intp) for name in self.splitting)])
+
+    def levels(self, factor: str) -> tuple[str, ...]:
+        found = self.factors[factor]
+        return found.levels if isinstance(found, Categorical) else ()
+
+    def example(self, subtype: int) -> str:
+        """A participant of the subtype, in words."""
+        indices = np.argwhere(self.subtypes == subtype)[0]
+        pairs = zip(self.splitting, indices, strict=True)
+        return ", ".join(f"{name} {self.levels(name)[index]}" for name, index in pairs) or "anybody"
+
+    def in_populations(self, by_subtype: Bools) -> Bools:
+        """[T, K, A] to [T, P, A]: whether it holds in some subtype of the population."""
+        return _any_of(self.members, by_subtype)
+
+    def in_subtypes(self, by_population: Bools) -> Bools:
+        """[T, P, A] to [T, K, A]: whether it holds in some population that contains the subtype."""
+        return _any_of(self.members.T, by_population)
+
+    @cached_property
+    def available(self) -> Bools:
+        """[P, A]: whether somebody in the population is eligible for the arm."""
+        available: Bools = self.in_populations(self.eligible[None])[0]
+        return available
+
+
+def _any_of(sets: Bools, values: Bools) -> Bools:
+    return np.stack([values[:, chosen].any(1) for chosen in sets], axis=1)
+
+
+def partition(factors: Mapping[str, Categorical], conditions: list[Expression | None]) -> tuple[Ints, Bools]:
+    """The subtype of each combination of the factors' levels, and [K, conditions] which conditions each meets."""
+    shape = tuple(len(factor.levels) for factor in factors.values())
+    grids = dict(zip(factors, np.meshgrid(*(each.levels for each in factors.values()), indexing="ij"), strict=True))
+    met = [np.broadcast_to(True if each is None else each.evaluate(grids.__getitem__), shape) for each in conditions]
+    kinds, subtypes = np.unique(np.stack(met, -1).reshape(-1, len(met)), axis=0, return_inverse=True)
+    return subtypes.reshape(shape), kinds

@@ -1,0 +1,40 @@
+"""What every model has."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+
+from app.errors import Problem
+from app.stats.cut import Cut
+from app.stats.endpoints import Endpoint
+from app.stats.layout import Layout
+from app.stats.part import Name, Part
+from app.stats.posterior import Effort, Posterior
+
+
+class BaseModel(Part):
+    endpoint: Name
+
+    @abstractmethod
+    def fit(self, name: str, cut: Cut, effort: Effort) -> Posterior: ...
+
+    @abstractmethod
+    def describe(self, endpoints: Mapping[str, Endpoint]) -> str: ...
+
+    @abstractmethod
+    def problems(self, layout: Layout, endpoints: Mapping[str, Endpoint]) -> Iterator[Problem]:
+        """What does not fit the rest of the design. Fields are named from the model down."""
+
+    @property
+    @abstractmethod
+    def treats_time(self) -> bool:
+        """Whether the design says how this model treats a trend over time."""
+
+    @property
+    def adjusts_for(self) -> frozenset[str]:
+        """The factors that it adjusts for."""
+        return frozenset()
+
+    @property
+    def batch_size(self) -> int:
+        """The most trials that are worth simulating at a time."""
+        return 1000
