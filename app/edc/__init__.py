@@ -1,0 +1,1 @@
+"""Data files, read into the records that the engine and the service take."""
