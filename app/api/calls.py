@@ -1,0 +1,79 @@
+"""Who is calling, and the answer. A route gets its `Call` only by naming a permission in `allow`."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Generic, TypeVar
+
+from fastapi import APIRouter, Query, Request, Response, Security
+from fastapi.openapi.models import HTTPBearer
+from fastapi.security.base import SecurityBase
+from pydantic import BaseModel, Field
+
+from app.api.problems import MEDIA_TYPE, ProblemDetails
+from app.api.routing import StrictRoute
+from app.conduct import access
+from app.conduct.errors import NotFoundError, UnauthenticatedError
+from app.conduct.inputs import ID_PATTERN
+from app.conduct.roles import HOLDERS, Actor, Permission
+from app.conduct.service import Service
+
+MAX_KEY = 2**31 - 1
+Item = TypeVar("Item")
+
+After = Annotated[int | None, Query(ge=0, le=MAX_KEY, description="The `next` of the page before")]
+AfterId = Annotated[str | None, Query(pattern=ID_PATTERN, description="The `next` of the page before")]
+Limit = Annotated[int, Query(ge=1, le=1000)]
+
+
+class Answer(BaseModel):
+    """An answer holds its model's fields and no others, whatever the row it was made from."""
+
+    test: bool = Field(False, description="Whether this is a test trial")
+
+
+class Page(Answer, Generic[Item]):
+    items: list[Item]
+    next: int | str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    service: Service
+    actor: Actor
+    trial: str
+    test: bool
+
+    def answer(self, model: type[Answer], values: Mapping[Any, Any], status: int = 200) -> Response:
+        body = model.model_validate({"test": self.test, **values}).model_dump_json(exclude_unset=True)
+        return Response(body, status, {"Cache-Control": "no-store"}, "application/json")
+
+
+class Guard(SecurityBase):
+    model, scheme_name = HTTPBearer(), "token"
+
+    def __init__(self, permission: Permission) -> None:
+        self.permission = permission
+
+    def __call__(self, request: Request) -> Call:
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer":
+            raise UnauthenticatedError("Send a token in the header `Authorization: Bearer ...`.")
+        service, trial = request.app.state.service, request.path_params.get("trial")
+        if trial is not None and not re.fullmatch(ID_PATTERN, trial):
+            raise NotFoundError("That is not a trial's id.")
+        actor, test = access.identify(service, token.strip(), trial)
+        request.state.test = test
+        access.require(actor, self.permission)
+        return Call(service, actor, trial or "", test)
+
+
+def allow(permission: Permission) -> Any:
+    """The OpenAPI document lists the permission's roles as the route's security requirement."""
+    return Security(Guard(permission), scopes=sorted(HOLDERS[permission]))
+
+
+def router(tag: str) -> APIRouter:
+    content = {MEDIA_TYPE: {"schema": {"$ref": f"#/components/schemas/{ProblemDetails.__name__}"}}}
+    refused: dict[int | str, dict[str, Any]] = {"default": {"description": "Refused", "content": content}}
+    return APIRouter(prefix="/api/v1", tags=[tag], route_class=StrictRoute, responses=refused)

@@ -1,0 +1,65 @@
+"""The app factory."""
+
+from importlib.metadata import version
+from typing import Any, Literal
+
+from fastapi import FastAPI, Response
+from pydantic import BaseModel
+
+from app.api.problems import ProblemDetails, handle_errors
+from app.api.routes import analyses, audit, participants, tokens, trials
+from app.api.routing import AccessLog
+from app.conduct.health import alive
+from app.conduct.service import Service, open_service
+from app.infra.logs import configure_logs
+from app.infra.settings import read_settings
+
+TRIAL_PARAMETER = {"name": "trial", "in": "path", "required": True, "schema": {"type": "string"}}
+
+
+class Health(BaseModel):
+    status: Literal["ok", "degraded", "down"]
+    database: bool
+    broker: bool
+    worker: bool
+    scheduler: bool
+
+
+class Api(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        """Adds what no handler's signature shows: the guard reads the trial, and the error handlers make problems."""
+        document = super().openapi()
+        schema = ProblemDetails.model_json_schema(ref_template="#/components/schemas/{model}")
+        document["components"]["schemas"] |= schema.pop("$defs") | {ProblemDetails.__name__: schema}
+        for path, item in document["paths"].items():
+            if "{trial}" in path:
+                item["parameters"] = [TRIAL_PARAMETER]
+        return document
+
+
+def create_app(service: Service) -> FastAPI:
+    # FastAPI's own documentation pages would load scripts from other hosts.
+    app = Api(title="Equipoise", version=version("equipoise"), docs_url=None, redoc_url=None)
+    app.state.service = service
+    app.add_middleware(AccessLog)
+    handle_errors(app)
+    for module in (participants, trials, tokens, analyses, audit):
+        app.include_router(module.routes)
+
+    @app.get("/health", responses={503: {"model": Health}})
+    def health(response: Response) -> Health:
+        """Sites can randomize while the status is `degraded`: only looks wait."""
+        parts = alive(service)
+        if not parts["database"]:
+            response.status_code = 503
+            return Health(status="down", **parts)
+        return Health(status="ok" if all(parts.values()) else "degraded", **parts)
+
+    return app
+
+
+def from_environment() -> FastAPI:
+    """For `uvicorn --factory app.api.main:from_environment`."""
+    settings = read_settings()
+    configure_logs(settings.log_level)
+    return create_app(open_service(settings))

@@ -1,0 +1,123 @@
+"""Trials and their sites."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from fastapi import Response
+from pydantic import BaseModel, Field
+from sqlalchemy import select
+
+from app.api.calls import After, AfterId, Answer, Call, Limit, Page, allow, router
+from app.conduct import tables, trials
+from app.conduct.inputs import Id, Input, Name
+from app.conduct.listings import page
+from app.conduct.roles import Permission
+
+routes = router("Trials")
+
+
+class NewTrial(Input):
+    id: Id
+    mode: Literal["test", "live"]
+    design: dict[str, Any]
+
+
+class ListedTrial(BaseModel):
+    id: str
+    mode: Literal["test", "live"]
+    activated_at: datetime | None
+    participants: int
+
+
+class Trial(ListedTrial, Answer):
+    status: Literal["draft", "open", "closed"]
+    now: datetime
+    title: str
+    blinding: str
+    design_version: int
+    design_hash: str
+    factors: dict[str, list[str] | dict[str, float]]
+    endpoints: dict[str, str]
+
+
+class DesignVersion(BaseModel):
+    version: int
+    hash: str
+    document: dict[str, Any]
+
+
+class NewSite(Input):
+    id: Id
+    time_zone: Name
+
+
+class Site(BaseModel):
+    id: str
+    time_zone: str
+
+
+class AddedSite(Site, Answer):
+    pass
+
+
+class Advance(Input):
+    advance_days: float = Field(gt=0, strict=True)
+
+
+class Clock(Answer):
+    now: datetime
+
+
+@routes.post("/trials", status_code=201, response_model=Trial)
+def create_trial(call: Annotated[Call, allow(Permission.ADMINISTER_SERVER)], body: NewTrial) -> Response:
+    trials.create_trial(call.service, actor=call.actor, trial=body.id, mode=body.mode, document=body.design)
+    return call.answer(Trial, trials.summary(call.service, body.id) | {"test": body.mode == "test"}, 201)
+
+
+@routes.get("/trials", response_model=Page[ListedTrial])
+def list_trials(
+    call: Annotated[Call, allow(Permission.ADMINISTER_SERVER)], after: AfterId = None, limit: Limit = 100
+) -> Response:
+    return call.answer(Page[ListedTrial], page(call.service, select(tables.trials), tables.trials.c.id, after, limit))
+
+
+@routes.get("/trials/{trial}", response_model=Trial)
+def get_trial(call: Annotated[Call, allow(Permission.VIEW_TRIAL)]) -> Response:
+    return call.answer(Trial, trials.summary(call.service, call.trial))
+
+
+@routes.get("/trials/{trial}/designs", response_model=Page[DesignVersion])
+def list_designs(
+    call: Annotated[Call, allow(Permission.VIEW_RESULTS)], after: After = None, limit: Limit = 100
+) -> Response:
+    query = select(tables.designs).filter_by(trial=call.trial)
+    return call.answer(Page[DesignVersion], page(call.service, query, tables.designs.c.version, after, limit))
+
+
+@routes.post("/trials/{trial}/sites", status_code=201, response_model=AddedSite)
+def add_site(call: Annotated[Call, allow(Permission.ADMINISTER_TRIAL)], body: NewSite) -> Response:
+    site = trials.add_site(call.service, actor=call.actor, trial=call.trial, site=body.id, time_zone=body.time_zone)
+    return call.answer(AddedSite, site, 201)
+
+
+@routes.get("/trials/{trial}/sites", response_model=Page[Site])
+def list_sites(
+    call: Annotated[Call, allow(Permission.VIEW_TRIAL)], after: AfterId = None, limit: Limit = 100
+) -> Response:
+    query = select(tables.sites).filter_by(trial=call.trial)
+    if call.actor.site:
+        query = query.filter_by(id=call.actor.site)
+    return call.answer(Page[Site], page(call.service, query, tables.sites.c.id, after, limit))
+
+
+@routes.post("/trials/{trial}/activate", response_model=Trial)
+def activate(call: Annotated[Call, allow(Permission.CONDUCT_TRIAL)]) -> Response:
+    trials.activate(call.service, actor=call.actor, trial=call.trial)
+    return call.answer(Trial, trials.summary(call.service, call.trial))
+
+
+@routes.post("/trials/{trial}/clock", response_model=Clock)
+def advance_clock(call: Annotated[Call, allow(Permission.CONDUCT_TRIAL)], body: Advance) -> Response:
+    """Move a test trial's clock forward."""
+    now = trials.advance_clock(call.service, actor=call.actor, trial=call.trial, days=body.advance_days)
+    return call.answer(Clock, {"now": now})

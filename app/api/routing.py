@@ -1,0 +1,82 @@
+"""What happens around every route: a bounded body, strict JSON, and a line in the log."""
+
+import json
+import logging
+import time
+from collections import Counter
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from fastapi import HTTPException, Request, Response
+from fastapi.routing import APIRoute
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+MAX_BODY_BYTES = 16 * 2**20
+
+log = logging.getLogger(__name__)
+
+
+class StrictRequest(Request):
+    async def body(self) -> bytes:
+        if not hasattr(self, "_body"):
+            _limit(int(self.headers.get("content-length", 0)))
+            body = bytearray()
+            async for chunk in self.stream():
+                body += chunk
+                _limit(len(body))
+            self._body = bytes(body)
+        return self._body
+
+    async def json(self) -> Any:
+        """NaN is read, so that the field or the row that holds it can be named."""
+        try:
+            return json.loads(await self.body(), object_pairs_hook=_without_repeats)
+        except ValueError as error:
+            raise HTTPException(422, f"The body is not valid JSON: {error}") from None
+        except RecursionError:
+            raise HTTPException(422, "The body is nested too deeply.") from None
+
+
+class StrictRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def strictly(request: Request) -> Response:
+            return await handle(StrictRequest(request.scope, request.receive))
+
+        return strictly
+
+
+class AccessLog:
+    """Logs the route's name and not the path, the query or the body, any of which may name an arm."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started = time.perf_counter()
+
+        async def logging_send(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                fields = {
+                    "method": scope["method"],
+                    "route": getattr(scope.get("endpoint"), "__name__", None),
+                    "status": message["status"],
+                    "ms": round(1000 * (time.perf_counter() - started), 1),
+                }
+                log.info("request", extra={"fields": fields})
+            await send(message)
+
+        await self.app(scope, receive, logging_send)
+
+
+def _limit(size: int) -> None:
+    if size > MAX_BODY_BYTES:
+        raise HTTPException(413, f"The body is larger than the limit of {MAX_BODY_BYTES // 2**20} MiB.")
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):
+        raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} is repeated")
+    return mapping

@@ -1,0 +1,29 @@
+"""Which parts of the deployment are alive."""
+
+from datetime import UTC, datetime, timedelta
+
+from sqlalchemy import select
+from sqlalchemy.exc import SQLAlchemyError
+
+from app.conduct.service import Service
+from app.conduct.tables import heartbeats
+
+HEARTBEAT = timedelta(seconds=2)
+SILENCE = 5 * HEARTBEAT
+
+
+def beat(service: Service, process: str) -> None:
+    now = datetime.now(UTC)
+    with service.database.write() as connection:
+        connection.execute(service.database.upsert(heartbeats), {"process": process, "at": now})
+
+
+def alive(service: Service) -> dict[str, bool]:
+    recent = select(heartbeats.c.process).where(heartbeats.c.at > datetime.now(UTC) - SILENCE)
+    try:
+        with service.database.read() as connection:
+            seen = {"database", *connection.scalars(recent)}
+    except SQLAlchemyError:
+        seen = set()
+    parts = {part: part in seen for part in ("database", "worker", "scheduler")}
+    return parts | {"broker": service.broker.is_alive()}

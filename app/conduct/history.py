@@ -1,0 +1,106 @@
+"""One ordered history per trial: every change takes the trial's lock and the next number, and is audited."""
+
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from functools import cache
+from typing import Any
+
+import orjson
+from sqlalchemy import Connection, Insert, RowMapping, Table, bindparam, select
+
+from app.conduct.chain import entry_hash
+from app.conduct.errors import NotFoundError
+from app.conduct.roles import Actor
+from app.conduct.service import Service
+from app.conduct.tables import audit, trials
+
+Record = Mapping[Any, Any]
+
+_READ = select(trials).where(trials.c.id == bindparam("trial"))
+_LOCK = _READ.with_for_update(key_share=True)  # FOR NO KEY UPDATE; SQLite has locked the whole file.
+_UPDATE = trials.update().where(trials.c.id == bindparam("trial"))
+
+
+def read_trial(connection: Connection, trial: str, *, lock: bool = False) -> RowMapping:
+    found = connection.execute(_LOCK if lock else _READ, {"trial": trial}).mappings().first()
+    if found is None:
+        raise NotFoundError(f"There is no trial {trial!r}.")
+    return found
+
+
+def trial_time(service: Service, trial: Record) -> datetime:
+    """The time on the trial's clock. It never runs backwards, even if a server's does."""
+    latest: datetime = trial["changed_at"]
+    return max(latest, service.sources.now() + timedelta(days=trial["clock_days"]))
+
+
+class History:
+    """The changes of one transaction. `begin` opens an audit entry, which then vouches for each `add` and `change`.
+
+    New rows are written when the transaction ends, so it cannot read them back.
+    """
+
+    def __init__(self, service: Service, connection: Connection, trial: Record, actor: Actor) -> None:
+        self.service, self.connection, self.actor = service, connection, actor
+        self.trial: dict[str, Any] = dict(trial)
+        self.now = trial_time(service, trial)
+        self.jobs: list[tuple[int, str]] = []
+        self._entries: list[tuple[int, str, dict[str, Any]]] = []
+        self._rows: dict[Table, list[dict[str, Any]]] = {}
+        self._trial_changes: dict[str, Any] = {}
+
+    def begin(self, action: str, **notes: Any) -> None:
+        self.keep(counter=self.trial["counter"] + 1, changed_at=self.now)
+        # The salt stops a blinded reader from trying each arm against the hash.
+        self._entries.append((self.trial["counter"], action, {"salt": secrets.token_hex(16), **notes}))
+
+    def add(self, table: Table, row: dict[str, Any]) -> dict[str, Any]:
+        """Add a row: one at most to a table in an entry."""
+        number, _, content = self._entries[-1]
+        row = {"trial": self.trial["id"], "entry": number, **row}
+        self._rows.setdefault(table, []).append(row)
+        content.setdefault("added", {})[table.name] = row
+        return row
+
+    def change(self, table: Table, row: Record, **values: Any) -> None:
+        """Change a row that is stored already, in a table that is not append-only."""
+        change = {"table": table.name, "entry": row["entry"], "old": {name: row[name] for name in values}}
+        self._entries[-1][2].setdefault("changed", []).append(change | {"new": values})
+        if table is trials:
+            self.keep(**values)
+        else:
+            self.connection.execute(table.update().filter_by(trial=self.trial["id"], entry=row["entry"]), values)
+
+    def keep(self, **values: Any) -> None:
+        """Set columns of the trial's row that need no entry of their own, such as running totals."""
+        self.trial.update(values)
+        self._trial_changes.update(values)
+
+    def write(self) -> None:
+        stamp = {"trial": self.trial["id"], "at": self.now.isoformat("T", "microseconds"), "actor": self.actor.label}
+        for number, action, content in self._entries:
+            entry = stamp | {"number": number, "action": action, "content": orjson.dumps(content).decode()}
+            self.keep(head=entry_hash(self.trial["head"], entry))
+            self._rows.setdefault(audit, []).append(entry | {"hash": self.trial["head"]})
+        for table, rows in self._rows.items():
+            self.connection.execute(_insert(table), rows)
+        if self._trial_changes:
+            self.connection.execute(_UPDATE, {"trial": self.trial["id"], **self._trial_changes})
+
+
+@contextmanager
+def changing(service: Service, trial: str, actor: Actor) -> Iterator[History]:
+    """Lock the trial, commit what the block does, and only then tell the workers of its jobs."""
+    with service.database.write() as connection:
+        history = History(service, connection, read_trial(connection, trial, lock=True), actor)
+        yield history
+        history.write()
+    for job, queue in history.jobs:
+        service.broker.send(job, queue)
+
+
+@cache
+def _insert(table: Table) -> Insert:
+    return table.insert()

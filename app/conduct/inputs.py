@@ -1,0 +1,43 @@
+"""The kinds of value that callers send."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
+
+from app.errors import Problem
+
+ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+
+
+def _one_line(text: str) -> str:
+    # Invisible characters would let one participant be randomized twice.
+    if not text.isprintable():
+        raise ValueError("it has a control or invisible character")
+    return text
+
+
+def _prose(text: str) -> str:
+    if _CONTROL.search(text):
+        raise ValueError("it has a control character")
+    return text
+
+
+Id = Annotated[str, StringConstraints(pattern=ID_PATTERN)]
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=128), AfterValidator(_one_line)]
+Reason = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000), AfterValidator(_prose)]
+
+
+class Input(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Reasoned(Input):
+    reason: Reason
+
+
+def problems(errors: Iterable[Mapping[str, Any]]) -> list[Problem]:
+    """Pydantic's errors, without the input that they quote."""
+    return [Problem(each["msg"].removeprefix("Value error, "), ".".join(map(str, each["loc"]))) for each in errors]

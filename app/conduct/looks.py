@@ -1,0 +1,97 @@
+"""The scheduler. It starts one look at a time, in the order of their cuts, so no older look replaces a newer one."""
+
+import logging
+import time
+from datetime import datetime
+
+from sqlalchemy import select
+
+from app.conduct import cuts
+from app.conduct.analyses import UNDER_WAY, Stage, find, new_analysis, open_looks, started
+from app.conduct.history import History, Record, changing, read_trial, trial_time
+from app.conduct.in_force import InForce, in_force
+from app.conduct.releases import hold
+from app.conduct.roles import SCHEDULER
+from app.conduct.service import Service
+from app.conduct.tables import analyses, trials
+from app.engine import single
+from app.engine.state import Look
+
+REST = 10  # A trial's data is read again after this many times as long as reading it took.
+
+log = logging.getLogger(__name__)
+
+
+def start_due_looks(service: Service, resting: dict[str, float] | None = None) -> None:
+    """A caller that keeps `resting` between calls spends a bounded share of its time on each large, busy trial."""
+    resting = {} if resting is None else resting
+    with service.database.read() as connection:
+        active = connection.scalars(select(trials.c.id).where(trials.c.activated_at.is_not(None))).all()
+    for trial in active:
+        if time.monotonic() >= resting.get(trial, 0):
+            began = time.thread_time()
+            try:
+                _advance(service, trial)
+            except Exception:  # One trial's fault must not stop the others' looks.
+                log.exception("schedule failed", extra={"fields": {"trial": trial}})
+            spent = time.thread_time() - began
+            resting[trial] = time.monotonic() + REST * spent * (spent > 0.05)
+
+
+def _advance(service: Service, trial_id: str) -> None:
+    with service.database.snapshot() as connection:
+        trial, looks = read_trial(connection, trial_id), open_looks(connection, trial_id)
+        now, current = trial_time(service, trial), in_force(service, connection, trial)
+    if under_way := next((look for look in looks if look["stage"] in UNDER_WAY), None):
+        if under_way["stage"] == Stage.RUNNING and under_way["status"] == "failed":
+            _hold_crashed(service, trial_id, under_way["id"])
+        return
+
+    requested = looks[0] if looks else None
+    until = requested["cut_at"] if requested else now
+    nothing_new = trial["checked_counter"] == trial["counter"] and not (
+        trial["next_due"] and trial["next_due"] <= until
+    )
+    look = None
+    if not nothing_new and single.could_be_due(current.design, current.state, trial["participants"], trial["outcomes"]):
+        with service.database.read() as connection:
+            data = cuts.read_cut(connection, trial, current.design, trial["counter"])
+        look = single.next_look(current.design, current.state, data, cuts.day_of(trial, until))
+    elif not requested:
+        return
+
+    with changing(service, trial_id, SCHEDULER) as history:
+        if history.trial["release"] != trial["release"] or open_looks(history.connection, trial_id) != looks:
+            return  # Somebody else got there first.
+        if look and look.day[0] <= cuts.day_of(trial, until):
+            _start_planned(history, current, look, trial)
+        elif requested:
+            _start_requested(history, current, requested)
+        else:
+            history.keep(checked_counter=trial["counter"], next_due=look and _due(trial, look))
+
+
+def _due(trial: Record, look: Look) -> datetime:
+    return cuts.moment_of(trial, min(float(look.day[0]), 1e6))  # Later than that is beyond the calendar.
+
+
+def _start_planned(history: History, current: InForce, look: Look, seen: Record) -> None:
+    cut = cuts.counter_at(history.connection, seen, _due(seen, look)), _due(seen, look)
+    history.begin("analysis.due", merged_looks=single.merged_looks(current.state, look))
+    row = new_analysis(history, current, "final" if look.final[0] else "planned", cut=cut)
+    history.add(analyses, row | started(history, row["id"], look) | {"stage": Stage.RUNNING})
+
+
+def _start_requested(history: History, current: InForce, row: Record) -> None:
+    look = single.requested_look(current.state, cuts.day_of(history.trial, row["cut_at"]), row["kind"])
+    stage = Stage.RUNNING if current.state.running[0] else Stage.SUPERSEDED
+    history.begin("analysis.started")
+    history.change(analyses, row, stage=stage, **started(history, row["id"], look))
+
+
+def _hold_crashed(service: Service, trial: str, analysis: int) -> None:
+    with changing(service, trial, SCHEDULER) as history:
+        row = find(history.connection, trial, analysis)
+        if (row["stage"], row["status"]) == (Stage.RUNNING, "failed"):
+            history.begin("analysis.failed")
+            hold(history, row, f"its job failed with {row['error']}")

@@ -1,0 +1,30 @@
+"""The tables, one module a feature."""
+
+from app.conduct.tables.access import tokens
+from app.conduct.tables.analyses import alerts, analyses, runs
+from app.conduct.tables.base import metadata
+from app.conduct.tables.jobs import heartbeats, jobs
+from app.conduct.tables.participants import allocations, outcomes, tallies
+from app.conduct.tables.trials import audit, designs, releases, sites, trials
+
+# The tables whose rows audit entries vouch for.
+RECORDED = {table.name: table for table in metadata.sorted_tables if "entry" in table.c}
+
+__all__ = [
+    "RECORDED",
+    "alerts",
+    "allocations",
+    "analyses",
+    "audit",
+    "designs",
+    "heartbeats",
+    "jobs",
+    "metadata",
+    "outcomes",
+    "releases",
+    "runs",
+    "sites",
+    "tallies",
+    "tokens",
+    "trials",
+]

@@ -1,0 +1,22 @@
+"""Who may call."""
+
+from sqlalchemy import Column, ForeignKey, ForeignKeyConstraint, Integer, Table, Text, UniqueConstraint
+
+from app.conduct.tables.base import metadata, required
+from app.infra.database import Moment
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    Column("trial", Text, ForeignKey("trials.id")),  # Null for the server's administrator.
+    Column("entry", Integer),
+    required("id", Text),
+    required("name", Text),
+    required("role", Text),
+    Column("site", Text),
+    required("created_at", Moment),
+    Column("revoked_at", Moment),
+    UniqueConstraint("trial", "id"),
+    ForeignKeyConstraint(["trial", "site"], ["sites.trial", "sites.id"]),
+)

@@ -1,0 +1,46 @@
+"""What happens to participants. A participant exists by having been allocated."""
+
+from sqlalchemy import Column, ForeignKey, Integer, Table, Text, UniqueConstraint
+
+from app.conduct.tables.base import metadata, recorded_table, required
+from app.infra.database import Document, Moment
+
+allocations = recorded_table(
+    "allocations",
+    required("number", Integer),
+    required("participant", Text),
+    required("domain", Text),
+    required("line", Integer),
+    required("site", Text),
+    required("factors", Document),
+    required("randomized_at", Moment),
+    required("design_version", Integer),
+    required("release", Integer),
+    required("probabilities", Document),  # By arm, for the arms on offer.
+    required("draws", Document),  # By purpose.
+    required("arm", Text),
+    UniqueConstraint("trial", "number"),
+    UniqueConstraint("trial", "participant", "domain", "line"),
+)
+
+outcomes = recorded_table(
+    "outcomes",
+    required("participant", Text),
+    required("endpoint", Text),
+    required("visit", Text),  # Empty when none was named.
+    required("version", Integer),
+    required("value", Document),
+    Column("observed_at", Moment),
+    Column("recorded_at", Moment),
+    required("received_at", Moment),
+    UniqueConstraint("trial", "participant", "endpoint", "visit", "version"),
+)
+
+# The running state of blocks and minimization. It follows from the allocations, and no release touches it.
+tallies = Table(
+    "tallies",
+    metadata,
+    Column("trial", Text, ForeignKey("trials.id"), primary_key=True),
+    Column("key", Text, primary_key=True),
+    required("value", Document),
+)

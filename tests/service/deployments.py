@@ -1,0 +1,61 @@
+"""Both deployments as real processes, for the tests and the benchmark."""
+
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import httpx
+
+from app.cli.serve import SCHEDULER, WORKER
+from tests.servers import free_port, wait_until
+
+
+class Deployment:
+    """Processes by name, which share one log."""
+
+    def __init__(self, settings, folder):
+        self.settings, self.port, self.log, self.processes = settings, free_port(), folder / "service.log", {}
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
+        self.commands = {
+            "serve": ["app", "serve", "--port", str(self.port)],
+            "api": [
+                "uvicorn",
+                "--factory",
+                "app.api.main:from_environment",
+                "--port",
+                str(self.port),
+                "--no-access-log",
+            ],
+            "worker": ["celery", "-A", "workers.main", *WORKER],
+            "beat": ["celery", "-A", "workers.main", *SCHEDULER],
+        }
+
+    def start(self, *names):
+        for name in names:
+            with self.log.open("a") as log:
+                command, environment = [sys.executable, "-m", *self.commands[name]], self.settings.environment()
+                self.processes[name] = subprocess.Popen(command, env=os.environ | environment, stdout=log, stderr=log)
+
+    def kill(self, *names):
+        for name in names:
+            process = self.processes.pop(name)
+            process.kill()
+            process.wait()
+
+    def wait_for(self, **wanted):
+        def holds():
+            return wanted.items() <= self.http.get("/health").json().items()
+
+        wait_until(holds, f"the health {wanted}", ignoring=httpx.TransportError)
+
+
+@contextmanager
+def deployed(settings, folder):
+    deployment = Deployment(settings, folder)
+    try:
+        yield deployment
+    finally:
+        deployment.http.close()
+        deployment.kill(*deployment.processes)

@@ -1,0 +1,20 @@
+"""Which handler runs each kind of job."""
+
+from sqlalchemy import select
+
+from app.conduct import analysis_job, jobs, looks, tables
+from app.conduct.service import Service
+
+HANDLERS: dict[str, jobs.Handler] = {"analysis": analysis_job.run_analysis}
+
+
+def work_until_idle(service: Service) -> None:
+    """Do in this thread, with no broker, all that the scheduler and the workers would do now."""
+    while True:
+        looks.start_due_looks(service)
+        with service.database.read() as connection:
+            queued = connection.scalars(select(tables.jobs.c.id).filter_by(status="queued").order_by("id")).all()
+        if not queued:
+            return
+        for job in queued:
+            jobs.run(service, job, HANDLERS)

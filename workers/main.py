@@ -1,0 +1,74 @@
+"""The Celery app: `celery -A workers.main worker` and `celery -A workers.main beat`."""
+
+import logging
+import threading
+import time
+
+from celery import signals
+from celery.beat import Scheduler
+
+from app.conduct import health, jobs, looks
+from app.conduct.service import open_service
+from app.infra.broker import RUN_JOB, TICK, TICK_EXPIRES_SECONDS, CeleryBroker, celery_app
+from app.infra.logs import configure_logs
+from app.infra.settings import read_settings
+from workers.handlers import HANDLERS
+
+log = logging.getLogger(__name__)
+settings = read_settings()
+broker = CeleryBroker(settings)
+service = open_service(settings, broker=broker)
+ticking = threading.Lock()
+resting: dict[str, float] = {}
+
+app = celery_app(settings)
+app.conf.update(
+    beat_scheduler=Scheduler,  # In memory: what is due is in the database.
+    beat_schedule={"tick": {"task": TICK, "schedule": settings.tick_seconds}},
+    task_annotations={TICK: {"expires": TICK_EXPIRES_SECONDS}},
+    worker_pool="threads",
+)
+
+
+@app.task(name=RUN_JOB)
+def run_job(job: int) -> None:
+    jobs.run(service, job, HANDLERS)
+
+
+@app.task(name=TICK)
+def tick() -> None:
+    if not ticking.acquire(blocking=False):  # Slow ticks must not take every thread.
+        return
+    try:
+        jobs.sweep(service)
+        looks.start_due_looks(service, resting)
+        broker.forget_consumed()
+    except Exception:  # Celery would log the error's text.
+        log.exception("tick failed")
+    finally:
+        ticking.release()
+
+
+@signals.setup_logging.connect
+def _configure_logs(**_: object) -> None:
+    configure_logs(settings.log_level)
+    logging.getLogger("celery").setLevel(logging.ERROR)  # It warns of every expired tick.
+
+
+@signals.worker_ready.connect
+def _worker_ready(**_: object) -> None:
+    threading.Thread(target=_keep_beating, args=["worker"], daemon=True).start()
+
+
+@signals.beat_init.connect
+def _scheduler_ready(**_: object) -> None:
+    threading.Thread(target=_keep_beating, args=["scheduler"], daemon=True).start()
+
+
+def _keep_beating(process: str) -> None:
+    while True:
+        try:
+            health.beat(service, process)
+        except Exception:
+            log.exception("heartbeat failed")
+        time.sleep(health.HEARTBEAT.total_seconds())
