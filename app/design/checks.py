@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from app.design import safeguards
 from app.design.document import Design
 from app.design.reading import MAX_PROBLEMS, read, validate, within
@@ -49,16 +51,16 @@ def _names(design: Design) -> Iterator[Problem]:
     if all(arm.control for arm in design.arms):
         yield Problem("a design needs an arm that is not the control", "arms")
     for name, model in design.models.items():
-        yield from _known("endpoint", [model.endpoint], list(design.endpoints), f"models.{name}.endpoint")
+        yield from known("endpoint", [model.endpoint], list(design.endpoints), f"models.{name}.endpoint")
     for name, quantity in design.quantities.items():
-        yield from _known("model", [quantity.model], list(design.models), f"quantities.{name}.model")
+        yield from known("model", [quantity.model], list(design.models), f"quantities.{name}.model")
     for index, rule in enumerate(design.rules):
-        yield from _known("arm", rule.arms or (), arms, f"rules[{index}].arms")
-        yield from _known("population", rule.populations or (), populations, f"rules[{index}].populations")
+        yield from known("arm", rule.arms or (), arms, f"rules[{index}].arms")
+        yield from known("population", rule.populations or (), populations, f"rules[{index}].populations")
     if design.looks.endpoint:
-        yield from _known("endpoint", [design.looks.endpoint], list(design.endpoints), "looks.endpoint")
+        yield from known("endpoint", [design.looks.endpoint], list(design.endpoints), "looks.endpoint")
     if isinstance(design.allocation, Adaptive):
-        yield from _known("population", design.allocation.by, populations, "allocation.by")
+        yield from known("population", design.allocation.by, populations, "allocation.by")
 
 
 def _distinct(names: list[tuple[str, str]], taken: Iterable[str] = ()) -> Iterator[Problem]:
@@ -69,30 +71,30 @@ def _distinct(names: list[tuple[str, str]], taken: Iterable[str] = ()) -> Iterat
         seen.add(name.casefold())
 
 
-def _known(what: str, names: Iterable[str], known: Sequence[str], field: str) -> Iterator[Problem]:
-    return (Problem(unknown(what, name, known), field) for name in names if name not in known)
+def known(what: str, names: Iterable[str], among: Sequence[str], field: str) -> Iterator[Problem]:
+    return (Problem(unknown(what, name, among), field) for name in names if name not in among)
 
 
 def _expressions(design: Design) -> Iterator[Problem]:
     factors = {name: factor.levels for name, factor in design.factors.items() if isinstance(factor, Categorical)}
     for index, arm in enumerate(design.arms):
-        yield from _checked(arm.eligible, factors, "condition", f"arms[{index}].eligible")
+        yield from checked_expression(arm.eligible, factors, "condition", f"arms[{index}].eligible")
     for name, condition in design.populations.items():
-        yield from _checked(condition, factors, "condition", f"populations.{name}")
+        yield from checked_expression(condition, factors, "condition", f"populations.{name}")
     arms = tuple(arm.id for arm in design.arms)
     names: dict[str, Kind] = dict.fromkeys(design.quantities, "number")
     names |= VARIABLES | {"arm": arms, "control": arms, "population": (ALL, *design.populations)}
     for index, rule in enumerate(design.rules):
-        yield from _checked(rule.when, names, "condition", f"rules[{index}].when", across_arms=True)
+        yield from checked_expression(rule.when, names, "condition", f"rules[{index}].when", across_arms=True)
     if isinstance(design.allocation, Adaptive):
-        yield from _checked(design.allocation.weight, names, "number", "allocation.weight", across_arms=True)
+        yield from checked_expression(design.allocation.weight, names, "number", "allocation.weight", across_arms=True)
     for limit in ("floor", "cap", "control_share"):
-        yield from _checked(
+        yield from checked_expression(
             getattr(design.allocation, limit, None), {"open_arms": "number"}, "number", f"allocation.{limit}"
         )
 
 
-def _checked(
+def checked_expression(
     expression: object, names: Mapping[str, Kind], kind: Kind, field: str, across_arms: bool = False
 ) -> Iterator[Problem]:
     if isinstance(expression, Expression):
@@ -109,11 +111,11 @@ def _subtypes(design: Design) -> Iterator[Problem]:
         yield Problem(f"eligibility and populations may split at most {most}", "factors")
         return
     layout = design.layout
-    for index in (~layout.eligible.any(0)).nonzero()[0]:
+    for index in np.flatnonzero(~layout.eligible.any(0)):
         yield Problem("nobody is eligible for this arm", f"arms[{index}].eligible")
-    for index in (~layout.members.any(1)).nonzero()[0]:
+    for index in np.flatnonzero(~layout.members.any(1)):
         yield Problem("nobody belongs to this population", f"populations.{layout.populations[index]}")
-    for subtype in (~layout.eligible.any(1)).nonzero()[0]:
+    for subtype in np.flatnonzero(~layout.eligible.any(1)):
         yield Problem(f"a participant with {layout.example(int(subtype))} is eligible for no arm", "arms")
 
 

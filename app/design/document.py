@@ -97,6 +97,16 @@ class Design(Part):
             (model.endpoint for model in self.models.values()), next(iter(self.endpoints))
         )
 
+    @property
+    def analysed_endpoints(self) -> list[str]:
+        """The endpoints that the final analysis waits for."""
+        used = {self.primary_endpoint, *(model.endpoint for model in self.models.values())}
+        return [name for name in self.endpoints if name in used]
+
+    def changed(self, **settings: Any) -> "Design":
+        """A copy with other settings, unchecked."""
+        return Design.model_construct(**{name: getattr(self, name) for name in Design.model_fields} | settings)
+
     @cached_property
     def capacity(self) -> Floats:
         """[A]"""

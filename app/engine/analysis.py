@@ -90,9 +90,9 @@ def _reweigh(design: Design, policy: Adaptive, state: State, values: Values, eff
     if not arms.any():
         return state
     weights, defined = values.evaluate(policy.weight, arms)
-    weights, ready = np.where(arms, weights, 0), (defined | ~arms).all(-1) & arms.any(-1)
+    weights, ready = np.where(arms, weights, 0), np.asarray((defined | ~arms).all(-1) & arms.any(-1))
     weights, arms, ready = weights[:, source], arms[:, source], ready[:, source]
-    valid = ((weights >= 0) & (weights < np.inf)).all(-1)
+    valid = np.asarray(((weights >= 0) & (weights < np.inf)).all(-1))
     for row in state.rows[(ready & ~valid).any(1) & state.running]:
         effort.failures[int(row)] = f"the weight {policy.weight} is negative or not a finite number for some arm"
     # An arm that returns before the next look gets an average weight.

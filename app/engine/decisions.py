@@ -26,7 +26,7 @@ def decide(design: Design, state: State, look: Look, values: Values) -> tuple[St
     while unsettled.any():
         changed = np.zeros_like(unsettled)
         for index, rule in enumerate(design.rules):
-            timely = {"every": True, "interim": ~look.final, "final": look.final}[rule.at]
+            timely = rule.at == "every" or look.final == (rule.at == "final")
             trials = unsettled & ~changed & state.running & timely & (look.efficacy | rule.safety)
             arms = layout.in_populations(state.status == (SUSPENDED if rule.then == "resume_arm" else OPEN))
             arms &= design.rule_scopes[index] & trials[:, None, None]
@@ -74,7 +74,7 @@ def _act(design: Design, rule: Rule, fired: Bools, state: State) -> State:
         if rule.verdict == "success":
             verdict[np.arange(len(verdict)) == design.layout.control] = VERDICTS.index("control_wins")
         state = replace(state, verdicts=np.where(fired & (state.verdicts == 0), verdict, state.verdicts))
-    where, trials, status = design.layout.in_subtypes(fired), fired.any((1, 2)), state.status
+    where, trials, status = design.layout.in_subtypes(fired), np.asarray(fired.any((1, 2))), state.status
     match rule.then:
         case "drop_arm":
             return replace(state, status=np.where(where, DROPPED, status))

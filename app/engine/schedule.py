@@ -52,9 +52,7 @@ def full_arms(design: Design, state: State, data: Data) -> Bools | bool:
     """[T, 1, A]: the arms that the data's participants, present and foreseen, fill."""
     if np.isinf(design.capacity).all():
         return False
-    main = data.main
-    assigned = np.arange(main.arm.shape[1]) < main.assigned[state.rows, None]
-    full: Bools = main.add_up((state.rows, slice(None)), assigned, ())[0].sum(1, keepdims=True) >= design.capacity
+    full: Bools = data.main.counts(state.rows).sum(1, keepdims=True) >= design.capacity
     return full
 
 
@@ -72,7 +70,7 @@ def _follow_up(design: Design, data: Data) -> Floats:
         present = day < np.inf
         last = day.max(1, where=present, initial=0)
         settled = last
-        for name in {design.primary_endpoint, *(model.endpoint for model in design.models.values())}:
+        for name in design.analysed_endpoints:
             each = design.endpoints[name].settled(day, data.outcomes[name], rows, design.grace_days)
             settled = np.maximum(settled, each.max(1, where=present, initial=0))
         return np.stack([present.sum(1), last, settled], 1)

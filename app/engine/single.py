@@ -95,7 +95,7 @@ def analyse(
 
 def analyse_undated(design: Design, participants: Sequence[Participant], seed: int = 0) -> Row:
     """One look at records with no dates: every window counts as closed, and an absent outcome as pending."""
-    design = design.model_copy(update={"grace_days": 1e9})
+    design = design.changed(grace_days=1e9)
     state, data = State.initial(design), data_of(design, participants)
     day = max(endpoint.due_days or 0.0 for endpoint in design.endpoints.values())
     look = next_look(design, state, data, day)

@@ -69,10 +69,16 @@ class Assignments:
         """[T, G]: each group's arms, one bit an arm."""
         return self._keys[rows] & ((1 << MAX_ARMS) - 1)
 
+    def counts(self, rows: Ints) -> Floats:
+        """[T, G, A]: everybody who has been assigned, whatever the day."""
+        size = self.assigned[rows]
+        counts: Floats = self.add_up((rows, slice(0, size.max())), np.arange(size.max()) < size[:, None], ())[0]
+        return counts
+
     def add_up(self, window: Window, counted: Bools, weights: Sequence[Floats]) -> Floats:
         """[1 + weights, T, G, A]: the number of counted participants, and each weight's sum, by group and arm."""
         trials, cells = len(counted), self.groups * self.arms
-        cell = self.arm[window] + np.arange(1, 1 + trials * cells, cells)[:, None]
+        cell = self.arm[window] + (1 + np.arange(trials) * cells)[:, None]
         if self.groups > 1:
             cell += self.group[window] * np.int32(self.arms)
         # Those not counted go to cell 0, which is cheaper than leaving them out.

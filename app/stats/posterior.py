@@ -50,6 +50,9 @@ class Posterior(Protocol):
     def contrast_above(self, reference: Ints, scale: Scale, amount: Floats | float) -> Estimate:
         """Pr(the arm's contrast with the reference arm [T] exceeds the amount). NaN for the reference itself."""
 
+    def contrast_mean(self, reference: Ints) -> Estimate:
+        """The mean of the arm's difference from the reference arm."""
+
     def contrast_quantile(self, reference: Ints, scale: Scale, probability: float) -> Estimate: ...
 
     def above(self, value: Floats | float) -> Estimate: ...

@@ -55,6 +55,10 @@ class ExactPosterior:
             self._contrasts[key] = self._above(*self._pairs(reference), scale, np.broadcast_to(amount, self._shape))
         return self._contrasts[key]
 
+    def contrast_mean(self, reference: Ints) -> Estimate:
+        arm, other = self._pairs(reference)
+        return Estimate.exact((arm.mean() - other.mean()).reshape(self._shape))
+
     def contrast_quantile(self, reference: Ints, scale: Scale, probability: float) -> Estimate:
         """By bisection, between bounds that the two arms' own quantiles give."""
         arm, other = self._pairs(reference)

@@ -1,0 +1,1 @@
+"""Virtual trials, played by the same engine as live ones."""

@@ -1,0 +1,157 @@
+"""The operating characteristics of a played batch."""
+
+import numpy as np
+
+from app.design import Design
+from app.design.rules import VERDICTS
+from app.engine.state import DROPPED, Ending
+from app.simulation.hypotheses import false_claims, success_rules
+from app.simulation.runner import Played
+from app.simulation.summary import Summary, Tally
+from app.stats.arrays import Bools, Floats, Ints
+from app.stats.cut import Cut
+from app.stats.evidence import Evidence
+from app.stats.layout import NO_ARM
+from app.stats.posterior import SIMULATED, Effort
+
+LEVEL = 0.95
+
+
+def measure(design: Design, played: Played, errors: bool, others: bool) -> Summary:
+    """Type I error is measured apart where it needs a run without the rules that do not bind."""
+    tally = Tally(len(played.duration))
+    if others:
+        _verdicts(design, played, tally)
+    if errors:
+        _errors(design, played, tally)
+    if others:
+        _sizes(design, played, tally)
+        _endings(design, played, tally)
+        if design.endpoints[design.primary_endpoint].type == "binary":
+            _failures(design, played, tally)
+        if design.models:
+            _estimates(design, played, tally)
+    return tally.summary
+
+
+def _by_arm(design: Design, tally: Tally, name: str, happened: Bools, **where: object) -> None:
+    """[T, P, A] for the trial, for each arm, and for each arm in each population."""
+    layout = design.layout
+    tally.mean(name, happened.any((1, 2)), **where)
+    for arm, label in enumerate(layout.arms):
+        tally.mean(name, happened[:, :, arm].any(1), arm=label, **where)
+    for population, arm in np.argwhere(layout.available) if design.populations else ():
+        place = {"arm": layout.arms[arm], "population": layout.populations[population]}
+        tally.mean(f"{name}_by_population", happened[:, population, arm], **place, **where)
+
+
+def _verdicts(design: Design, played: Played, tally: Tally) -> None:
+    layout = design.layout
+    possible = {"success", *(rule.verdict for rule in design.rules)}
+    if (
+        any(layout.arms[layout.control] in (rule.arms or ()) for rule in success_rules(design).values())
+        and layout.control != NO_ARM
+    ):
+        possible.add("control_wins")
+    for code, verdict in enumerate(VERDICTS):
+        if verdict in possible:
+            given = played.state.verdicts == code
+            _by_arm(design, tally, verdict, given)
+            first = np.where(given, played.decided, np.iinfo(np.int32).max).min((1, 2))[given.any((1, 2))]
+            for look, count in zip(*np.unique(first, return_counts=True), strict=True):
+                tally.share(f"{verdict}_by_look", int(count), look=int(look))
+            for population, arm in np.argwhere(given.any(0)):
+                place = {"arm": layout.arms[arm], "population": layout.populations[population]}
+                looks = played.decided[given[:, population, arm], population, arm]
+                for look, count in zip(*np.unique(looks, return_counts=True), strict=True):
+                    tally.share(f"{verdict}_by_look", int(count), **place, look=int(look))
+
+
+def _errors(design: Design, played: Played, tally: Tally) -> None:
+    won = played.state.verdicts == VERDICTS.index("success")
+    false = np.zeros_like(won)
+    null = np.zeros(len(design.arms), bool)
+    for index, rule in success_rules(design).items():
+        claims = false_claims(design, rule, played.cohort.truth) & design.rule_scopes[index]
+        false |= won & (played.fired[index] > 0) & claims
+        null |= claims.any((0, 1)) | (len(claims) > 1)
+    if null.any():
+        tally.mean("type_i_error", false.any((1, 2)))
+    for arm in np.flatnonzero(null):
+        tally.mean("type_i_error", false[:, :, arm].any(1), arm=design.layout.arms[arm])
+
+
+def _sizes(design: Design, played: Played, tally: Tally) -> None:
+    main, rows = played.cohort.data.main, played.state.rows
+    cut = Cut(design.layout, design.endpoints, played.cohort.data, rows, played.duration)
+    randomized = cut.pool(main.counts(rows))
+    for name, values in (("participants", main.assigned), ("duration_days", played.duration)):
+        tally.mean(name, values)
+        tally.quantiles(f"{name}_quantile", values)
+    for arm, label in enumerate(design.layout.arms):
+        tally.mean("participants", randomized[:, 0, arm], arm=label)
+        tally.mean("allocation", randomized[:, 0, arm] / np.maximum(main.assigned, 1), arm=label)
+        for population, name in enumerate(design.populations, 1):
+            tally.mean("participants_by_population", randomized[:, population, arm], arm=label, population=name)
+
+
+def _endings(design: Design, played: Played, tally: Tally) -> None:
+    state = played.state
+    for ending in Ending:
+        name = "stalled" if ending == Ending.RUNNING else ending.name.lower()
+        tally.mean("ending", state.ending == ending.value, ending=name)
+    for look, count in zip(*np.unique(state.position, return_counts=True), strict=True):
+        tally.share("ending_by_look", int(count), look=int(look))
+    for arm, label in enumerate(design.layout.arms):
+        tally.mean("dropped", (state.status[:, :, arm] == DROPPED).all(1), arm=label)
+    for rule, fired in zip(design.rules, played.fired, strict=True):
+        _by_arm(design, tally, "rule", fired > 0, rule=rule.name)
+    tally.mean("held_looks", played.held)
+
+
+def _failures(design: Design, played: Played, tally: Tally) -> None:
+    """Each participant's true chance of failing, on their own arm and under equal randomization."""
+    cohort, name = played.cohort, design.primary_endpoint
+    data, size = cohort.data, cohort.data.main.assigned
+    places = slice(0, size.max())
+    present = np.arange(size.max()) < size[:, None]
+    profile, day = cohort.arrivals.profile[:, places], data.day[:, places]
+
+    def chance(arm: Ints | int) -> Floats:
+        return cohort.truth.parameter(name, played.state.rows, profile, arm, day)
+
+    eligible = design.layout.eligible / design.layout.eligible.sum(1, keepdims=True)
+    subtype = data.subtype[:, places] if len(eligible) > 1 else 0
+    equal = sum(chance(arm) * eligible[subtype, arm] for arm in range(len(design.arms)))
+    ones = [
+        np.broadcast_to(each, present.shape).sum(1, where=present) for each in (chance(data.main.arm[:, places]), equal)
+    ]
+    own, under_equal = ones if design.endpoints[name].sign < 0 else size - np.array(ones)
+    tally.mean("failures", own)
+    tally.mean("failures_if_equal", under_equal)
+    tally.mean("failures_avoided", under_equal - own)
+
+
+def _estimates(design: Design, played: Played, tally: Tally) -> None:
+    """Of the first model at each trial's last look, against the truth half-way through its accrual."""
+    layout, data, truth, state = design.layout, played.cohort.data, played.cohort.truth, played.state
+    name, model = next(iter(design.models.items()))
+    cut = Cut(layout, design.endpoints, data, state.rows, np.maximum(state.day, 0))
+    posterior = Evidence(design.models, cut, Effort(SIMULATED, played.seeds + 2**40)).posterior(name)
+    day = np.where(cut.size > 0, data.day[state.rows, np.maximum(cut.size - 1, 0) // 2], 0)
+    mean, true = posterior.mean().value, truth.average(model.endpoint, day, truth.members[None])
+    found = [("", mean - true, posterior.above(np.nan_to_num(true)).value)]
+    if (control := layout.control) != NO_ARM:
+        both = (truth.members & truth.members[..., [control]])[None]
+        effect = truth.average(model.endpoint, day, both) - truth.average(model.endpoint, day, both, control)
+        reference = np.full(len(day), control)
+        error = posterior.contrast_mean(reference).value - effect
+        found.append(("effect_", error, posterior.contrast_above(reference, "difference", np.nan_to_num(effect)).value))
+    for prefix, error, above in found:
+        covered = np.where(np.isnan(error) | np.isnan(above), np.nan, np.abs(above - 0.5) <= LEVEL / 2)
+        for population, arm in np.argwhere(layout.available):
+            place = {"arm": layout.arms[arm], "population": layout.populations[population]}
+            suffix = "_by_population" if population else ""
+            tally.mean(f"{prefix}bias{suffix}", error[:, population, arm], **place)
+            tally.mean(f"{prefix}rmse{suffix}", error[:, population, arm] ** 2, **place)
+            tally.mean(f"{prefix}coverage{suffix}", covered[:, population, arm], **place)

@@ -1,0 +1,56 @@
+"""Which successes are false. A rule claims what its first quantity is the probability of."""
+
+import numpy as np
+
+from app.design import Design
+from app.design.rules import Rule
+from app.simulation.truth import Truth
+from app.stats.arrays import Bools, Floats
+from app.stats.contrast import moved
+from app.stats.layout import NO_ARM
+from app.stats.quantities import Quantity
+from app.stats.quantities.base import Margin
+from app.stats.quantities.equivalence import Equivalence
+from app.stats.quantities.exceeds import Exceeds
+
+
+def claim(design: Design, rule: Rule | None) -> tuple[str, Quantity | None]:
+    """The endpoint and the quantity that the rule's success is about."""
+    named = [design.quantities[name] for name in (rule.when.names if rule else ()) if name in design.quantities]
+    return (design.models[named[0].model].endpoint, named[0]) if named else (design.primary_endpoint, None)
+
+
+def null_values(design: Design, rule: Rule | None, table: Floats) -> Floats:
+    """[..., A]: the best that each arm can be, in the truth [..., A], with the rule's claim still false."""
+    name, quantity = claim(design, rule)
+    endpoint, layout = design.endpoints[name], design.layout
+    if isinstance(quantity, Exceeds):
+        return np.full_like(table, quantity.value)
+    if isinstance(quantity, Margin):
+        reference = layout.arms.index(quantity.against) if quantity.against else layout.control
+        amounts = quantity.amounts(endpoint)
+        worst = np.array(min(amounts) if endpoint.sign > 0 else max(amounts))
+        return np.broadcast_to(moved(quantity.scale, table[..., [reference]], worst), table.shape)
+    if layout.control != NO_ARM:
+        return np.broadcast_to(table[..., [layout.control]], table.shape)
+    others = np.where(np.eye(len(layout.arms), dtype=bool), -np.inf, endpoint.sign * table[..., None, :])
+    return np.asarray(endpoint.sign * others.max(-1))
+
+
+def false_claims(design: Design, rule: Rule | None, truth: Truth) -> Bools:
+    """[T or 1, P, A]: whether the claim holds for nobody in the population. The control has no claim."""
+    name, quantity = claim(design, rule)
+    endpoint, layout, table = design.endpoints[name], design.layout, truth.tables[name]
+    null = null_values(design, rule, table)
+    holds = (endpoint.sign * (table - null) > 0) & ~np.isclose(table, null, rtol=1e-9, atol=0)
+    if isinstance(quantity, Equivalence):
+        reference = table[..., [layout.arms.index(quantity.against) if quantity.against else layout.control]]
+        amounts = quantity.amounts(endpoint)
+        best = moved(quantity.scale, reference, np.array(max(amounts) if endpoint.sign > 0 else min(amounts)))
+        holds &= (endpoint.sign * (best - table) > 0) & ~np.isclose(table, best, rtol=1e-9, atol=0)
+    false: Bools = ~(holds[:, None] & truth.members).any(2) & layout.available
+    return false & (np.arange(len(layout.arms)) != layout.control)
+
+
+def success_rules(design: Design) -> dict[int, Rule]:
+    return {index: rule for index, rule in enumerate(design.rules) if rule.verdict == "success"}

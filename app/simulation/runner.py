@@ -1,0 +1,93 @@
+"""Playing a batch of trials through the engine's four steps."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from app.design import Design
+from app.engine.analysis import Analysis, analyse, apply, pause_for_safety
+from app.engine.schedule import next_look
+from app.engine.state import State
+from app.simulation.cohort import Cohort
+from app.simulation.scenarios import Scenario
+from app.simulation.streams import Streams
+from app.stats.arrays import Floats, Ints
+from app.stats.posterior import SIMULATED
+
+MAX_LOOKS = 10_000
+
+
+@dataclass(frozen=True)
+class Played:
+    cohort: Cohort
+    state: State
+    """Each trial's last."""
+    duration: Floats
+    """[T]: the day of the last release."""
+    fired: Ints
+    """[rules, T, P, A]: the number of the look at which the rule first acted, or 0."""
+    decided: Ints
+    """[T, P, A]: the number of the look that gave the verdict, or 0."""
+    held: Ints
+    """[T]: how many looks failed numerically and were not released."""
+    seeds: Ints
+    """[T]: the seed of each trial's first analysis. Each later one has the next number."""
+
+
+def play(
+    design: Design, scenario: Scenario, streams: Streams, watch: Callable[[Analysis, Cohort], None] | None = None
+) -> Played:
+    trials, delay = len(streams.trials), scenario.release_delay_days
+    cohort, state = Cohort(design, scenario, streams, every_factor=bool(watch)), State.initial(design, trials)
+    played = Played(
+        cohort,
+        state=State.initial(design, trials),
+        duration=np.zeros(trials),
+        fired=np.zeros((len(design.rules), *state.verdicts.shape), np.int32),
+        decided=np.zeros_like(state.verdicts),
+        held=np.zeros(trials, np.int64),
+        seeds=(streams.uniform("analysis", 1)[:, 0] * 2**52).astype(np.int64),
+    )
+    for step in range(MAX_LOOKS):
+        now = played.duration[state.rows]
+        table = cohort.open_to(state, now)
+        if cohort.counts_follow_arms:
+            with cohort.foreseeing(state, table):
+                look = next_look(design, state, cohort.data, now)
+        else:
+            look = next_look(design, state, cohort.data, now)
+        cohort.enrol(state, table, np.maximum(look.day, now))
+        if cohort.end_follows_arms and not cohort.counts_follow_arms:
+            look = next_look(design, state, cohort.data, now)
+        if not (due := look.day < np.inf).all():
+            state, look, now = state[due], look[due], now[due]
+        if not due.any():
+            break
+        analysis = analyse(design, state, cohort.data, look, SIMULATED, played.seeds[state.rows] + step)
+        if watch:
+            watch(analysis, cohort)
+        now = np.maximum(look.day, now)
+        if delay:
+            waiting = pause_for_safety(state, analysis.proposal)
+            cohort.enrol(waiting, cohort.open_to(waiting, now), now + delay)
+        state = apply(state, analysis.proposal)
+        _record(played, analysis, state, now + delay)
+        if not state.running.any():
+            break
+        state = state if state.running.all() else state[state.running]
+    return played
+
+
+def _record(played: Played, analysis: Analysis, state: State, day: Floats) -> None:
+    proposal, rows = analysis.proposal, state.rows
+    for field in fields(state):
+        getattr(played.state, field.name)[rows] = getattr(state, field.name)
+    played.duration[rows] = day
+    played.held[rows] += proposal.failed
+    number = (proposal.look.number * ~proposal.failed)[:, None, None]
+    for rule, fired in analysis.decisions:
+        earlier = played.fired[rule, rows]
+        played.fired[rule, rows] = np.where(fired & (earlier == 0), number, earlier)
+    if analysis.decisions:
+        played.decided[rows] += number * (state.verdicts != proposal.before.verdicts)

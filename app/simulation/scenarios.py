@@ -1,0 +1,146 @@
+"""The scenarios document: the worlds that a design is tried in."""
+
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Discriminator, Field, Tag, model_validator
+
+from app.stats.arrays import Floats
+from app.stats.expressions import Expression
+from app.stats.part import Days, Label, Name, Number, Part, Positive
+
+Share = Annotated[Number, Field(ge=0, le=1)]
+Dropout = Annotated[Number, Field(ge=0, lt=1)]
+
+
+def _by_shape(raw: Any) -> str:
+    return "mapping" if isinstance(raw, dict | Part) else "list" if isinstance(raw, list | tuple) else "number"
+
+
+class Accrual(Part):
+    per_day: Annotated[Number, Field(ge=1e-3, le=1e6)]
+    ramp_up_days: Days = Field(0.0, description="The rate rises steadily from 0 over this many days.")
+    spacing: Literal["poisson", "even"] = "poisson"
+
+    def expected(self, day: Floats) -> Floats:
+        """The mean number of arrivals by the day."""
+        ramp = np.minimum(day, self.ramp_up_days)
+        return self.per_day * (day - ramp + ramp**2 / (2 * (self.ramp_up_days or 1)))
+
+    def day_of(self, expected: Floats) -> Floats:
+        days, ramp = expected / self.per_day, self.ramp_up_days
+        return np.where(days < ramp / 2, np.sqrt(2 * ramp * days), days + ramp / 2) if ramp else days
+
+
+class Normal(Part):
+    mean: Number
+    sd: Positive
+
+
+class Uncertain(Part):
+    """An arm's truth, given in another way than as a number. A distribution is drawn from once for each trial."""
+
+    beta: tuple[Positive, Positive] | None = None
+    gamma: tuple[Positive, Positive] | None = None
+    normal: Normal | None = None
+    median_days: Positive | None = None
+    same_as: Label | None = None
+
+    @model_validator(mode="after")
+    def _one(self) -> Self:
+        if sum(value is not None for _, value in self) != 1:
+            raise ValueError("give a number, or one of beta, gamma, normal, median_days and same_as")
+        return self
+
+
+ArmTruth = Annotated[
+    Annotated[Number, Tag("number")] | Annotated[Uncertain, Tag("mapping")],
+    Discriminator(lambda raw: "mapping" if _by_shape(raw) == "mapping" else "number"),
+]
+
+
+class Effect(Part):
+    """A change to the truth for some participants or arms. Effects apply in order, so several multiply."""
+
+    endpoint: Name | None = Field(None, description="By default, the endpoint that the looks count.")
+    when: Expression | None = Field(None, description="A condition on the factors and `arm`.")
+    value: Number | None = None
+    times: Positive | None = Field(None, description="Multiplies the odds, the rate or the hazard.")
+    plus: Number | None = Field(None, description="Adds to the log odds, the mean, or the log rate or hazard.")
+
+    @model_validator(mode="after")
+    def _one(self) -> Self:
+        if sum(each is not None for each in (self.value, self.times, self.plus)) != 1:
+            raise ValueError("give one of value, times and plus")
+        return self
+
+
+class Behaviour(Part):
+    """How an endpoint's values vary and reach the trial."""
+
+    sd: Positive | None = Field(None, description="Between participants, for a continuous endpoint.")
+    exposure: Positive | None = Field(None, description="Each participant's, for a count; by default 1.")
+    shape: Annotated[Number, Field(ge=0.1, le=10)] | None = Field(None, description="Weibull's, for a time to event.")
+    delay_days: Days = Field(0.0, description="The mean of an exponential delay until a value is reported.")
+    dropout: Annotated[
+        Annotated[Dropout, Tag("number")] | Annotated[dict[Label, Dropout], Tag("mapping")],
+        Discriminator(lambda raw: "mapping" if isinstance(raw, dict) else "number"),
+    ] = Field(0.0, description="The chance of being lost within the window (or a year), for all arms or by arm.")
+    contact_every_days: Days = Field(0.0, description="Between contacts that show no event yet; 0 is continuously.")
+
+    @property
+    def spread(self) -> float:
+        return self.sd or self.exposure or self.shape or 1.0
+
+
+Prevalence = Annotated[
+    Annotated[dict[Label, Share], Tag("levels")] | Annotated[Normal, Tag("normal")],
+    Discriminator(
+        lambda raw: (
+            "normal"
+            if isinstance(raw, Normal) or (isinstance(raw, dict) and raw.keys() == {"mean", "sd"})
+            else "levels"
+        )
+    ),
+]
+
+
+class Setting(Part):
+    """What can be said for all scenarios at the top of the document, and again within one."""
+
+    accrual: Accrual | None = None
+    sites: Annotated[int, Field(strict=True, ge=1, le=1000)] = 10
+    factors: dict[Name, Prevalence] = Field({}, description="By default, all levels or values are equally common.")
+    endpoints: dict[Name, Behaviour] = Field({})
+    release_delay_days: Days = Field(0.0, description="From a look's cut until its release.")
+
+
+class Scenario(Setting):
+    truth: dict[Name, dict[Label, ArmTruth]]
+    effects: tuple[Effect, ...] = Field((), max_length=200)
+    drift: dict[Name, Number] = Field({}, description="What time adds, as `plus` does, by the planned end of accrual.")
+
+    def behaviour(self, endpoint: str) -> Behaviour:
+        return self.endpoints.get(endpoint) or Behaviour()
+
+
+class Scenarios(Setting):
+    scenarios: dict[Label, Scenario] = Field(min_length=1, max_length=100)
+    null_drift: bool = Field(True, description="Whether an adaptive design's null scenarios are also run with drift.")
+    partial_nulls: Label | None = Field(
+        None, description="A scenario whose best effect is given to each subset of the arms, with none for the rest."
+    )
+
+    def complete(self, name: str) -> Scenario:
+        """The scenario, with the document's settings where it has none of its own."""
+        own = self.scenarios[name]
+        shared = {field: getattr(self, field) for field in Setting.model_fields if field not in own.model_fields_set}
+        endpoints = dict(self.endpoints)
+        for endpoint, behaviour in own.endpoints.items():
+            stated = {field: getattr(behaviour, field) for field in behaviour.model_fields_set}
+            endpoints[endpoint] = endpoints.get(endpoint, behaviour).model_copy(update=stated)
+        return own.model_copy(update=shared | {"factors": self.factors | own.factors, "endpoints": endpoints})
+
+    @property
+    def document(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_unset=True)

@@ -1,0 +1,100 @@
+"""A scenario's true parameters, by trial, profile and arm. A profile is a combination of factor levels."""
+
+import math
+from functools import reduce
+
+import numpy as np
+from scipy.special import betaincinv, gammaincinv, ndtri
+
+from app.design import Design
+from app.simulation.scenarios import ArmTruth, Scenario, Uncertain
+from app.simulation.streams import Streams
+from app.stats.arrays import Bools, Floats, Ints
+
+
+def profile_factors(design: Design, scenario: Scenario) -> list[str]:
+    """The factors that eligibility, a population or the truth depends on."""
+    named = {name for effect in scenario.effects if effect.when for name in effect.when.names} | set(design.splitting)
+    return sorted(name for name in design.factors if name in named and design.layout.levels(name))
+
+
+def level_shares(design: Design, scenario: Scenario, factor: str) -> Floats:
+    levels, stated = design.layout.levels(factor), scenario.factors.get(factor)
+    shares = np.array([stated.get(level, 0.0) if isinstance(stated, dict) else 1.0 for level in levels])
+    normalised: Floats = shares / shares.sum()
+    return normalised
+
+
+class Truth:
+    def __init__(self, design: Design, scenario: Scenario, streams: Streams) -> None:
+        assert scenario.accrual
+        self.design, self.scenario = design, scenario
+        names, layout = profile_factors(design, scenario), design.layout
+        self.shape = tuple(len(layout.levels(name)) for name in names)
+        profiles = math.prod(self.shape)
+        self.levels: dict[str, Ints] = dict(
+            zip(names, np.indices(self.shape).reshape(len(names), profiles), strict=True)
+        )
+        """[F] for each factor."""
+        self.prevalence: Floats = reduce(np.kron, [level_shares(design, scenario, name) for name in names], np.ones(1))
+        self.subtype: Ints = np.broadcast_to(layout.subtype(self.levels), profiles)
+        self.planned_days = float(scenario.accrual.day_of(np.array(float(design.max_participants))))
+        self.tables = {name: self._table(name, streams) for name in scenario.truth}
+        """[T or 1, F, A] on day 0."""
+
+    @property
+    def members(self) -> Bools:
+        """[P, F, A]: the profiles that occur in the population and are eligible for the arm."""
+        layout = self.design.layout
+        return (layout.members[:, self.subtype] & (self.prevalence > 0))[..., None] & layout.eligible[self.subtype]
+
+    def parameter(self, endpoint: str, rows: Ints, profile: Ints, arm: Ints | int, day: Floats) -> Floats:
+        """For participants [T, n]. It stays as small as it can, so broadcast it."""
+        table = self.tables[endpoint]
+        trials, profiles, arms = table.shape
+        index = arm + profile * arms if profiles > 1 else arm
+        if trials > 1:
+            index = index + rows[:, None] * (profiles * arms)
+        return self.drifted(endpoint, table.ravel().take(index), day)
+
+    def drifted(self, endpoint: str, parameter: Floats, day: Floats) -> Floats:
+        if not (drift := self.scenario.drift.get(endpoint)):
+            return parameter
+        return self.design.endpoints[endpoint].shifted(parameter, np.minimum(day / self.planned_days, 1) * drift)
+
+    def average(self, endpoint: str, day: Floats, members: Bools, arm: int | None = None) -> Floats:
+        """[T, P, A]: each arm's mean, or one arm's, over the profiles [1, P, F, A] on each trial's day."""
+        table = self.drifted(endpoint, self.tables[endpoint], day[:, None, None])[:, None]
+        table = table if arm is None else table[..., [arm]]
+        weights = members * self.prevalence[:, None]
+        with np.errstate(invalid="ignore"):
+            mean = (table * weights).sum(2) / weights.sum(2)
+        return np.broadcast_to(mean, (len(day), *mean.shape[1:]))
+
+    def _table(self, name: str, streams: Streams) -> Floats:
+        design, stated = self.design, self.scenario.truth[name]
+        own = {arm: getattr(stated[arm], "same_as", None) or arm for arm in design.layout.arms}
+        columns = [self._drawn(name, arm, stated[arm], streams) for arm in own.values()]
+        table = np.stack(np.broadcast_arrays(*columns), -1).repeat(len(self.prevalence), 1)
+        labels = {factor: np.array(design.layout.levels(factor))[index, None] for factor, index in self.levels.items()}
+        labels["arm"] = np.array(design.layout.arms)
+        for effect in self.scenario.effects:
+            if (effect.endpoint or design.primary_endpoint) == name:
+                shift = np.array(math.log(effect.times) if effect.times else effect.plus or 0.0)
+                changed = design.endpoints[name].shifted(table, shift) if effect.value is None else effect.value
+                table = np.where(effect.when.evaluate(labels.__getitem__) if effect.when else True, changed, table)
+        return table
+
+    def _drawn(self, endpoint: str, arm: str, truth: ArmTruth, streams: Streams) -> Floats:
+        """[T or 1, 1]"""
+        if not isinstance(truth, Uncertain):
+            return np.full((1, 1), float(truth))
+        if truth.median_days:
+            return np.full((1, 1), math.log(2) ** (1 / self.scenario.behaviour(endpoint).spread) / truth.median_days)
+        uniform = streams.uniform(f"truth/{endpoint}/{arm}", 1)
+        if truth.normal:
+            return truth.normal.mean + truth.normal.sd * ndtri(uniform)
+        if truth.gamma:
+            return gammaincinv(truth.gamma[0], uniform) / truth.gamma[1]
+        assert truth.beta
+        return betaincinv(truth.beta[0], truth.beta[1], uniform)
