@@ -126,4 +126,4 @@ def describe(service: Service, trial: str, analysis: int) -> dict[str, Any]:
     run = standing_run(all_runs)
     row["merged_looks"] = single.merged_looks(state, single.from_json(Look, row["look"]))
     row["runs"] = [dict(each, failure=each["results"]["failure"]) for each in all_runs]
-    return row | run["results"] | {name: run[name] for name in ("seed", "precision", "versions")}
+    return row | dict(run["results"]) | {name: run[name] for name in ("seed", "precision", "versions")}

@@ -61,7 +61,7 @@ class History:
         number, _, content = self._entries[-1]
         row = {"trial": self.trial["id"], "entry": number, **row}
         self._rows.setdefault(table, []).append(row)
-        content.setdefault("added", {})[table.name] = row
+        content.setdefault("added", {})[str(table.name)] = row
         return row
 
     def change(self, table: Table, row: Record, **values: Any) -> None:

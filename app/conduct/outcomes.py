@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, AwareDatetime, ValidationError
-from sqlalchemy import bindparam, select
+from sqlalchemy import BindParameter, bindparam, select
 
 from app.conduct.history import History, Record, changing, read_trial
 from app.conduct.in_force import in_force
@@ -20,7 +20,7 @@ from app.errors import InputError, Problem
 CHUNK = 500  # Rows to a transaction: allocations wait no longer than one takes.
 CLOCK_SLACK = timedelta(days=1)
 
-_IDS = bindparam("participants", expanding=True)
+_IDS: BindParameter[list[str]] = bindparam("participants", expanding=True)
 _KNOWN = (
     select(allocations.c.participant).filter_by(trial=bindparam("trial")).where(allocations.c.participant.in_(_IDS))
 )

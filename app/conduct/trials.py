@@ -42,7 +42,7 @@ def create_trial(service: Service, *, actor: Actor, trial: str, mode: str, docum
         except IntegrityError:
             raise ConflictError(f"There is a trial {trial!r} already.") from None
         history = History(service, connection, row, actor)
-        history.begin("trial.created", added={trials.name: recorded})
+        history.begin("trial.created", added={"trials": recorded})
         history.add(designs, {"version": 1, "document": design.document, "hash": design.hash})
         history.write()
 

@@ -11,6 +11,7 @@ from app.api.calls import After, Answer, Call, Limit, Page, allow, router
 from app.conduct import allocations, outcomes, tables
 from app.conduct.inputs import Input, Name
 from app.conduct.listings import page
+from app.conduct.outcomes import Outcome
 from app.conduct.roles import Permission
 
 routes = router("Participants")
@@ -55,7 +56,7 @@ class ListedAllocation(BaseModel):
 
 
 class Outcomes(Input):
-    outcomes: list[SkipValidation[outcomes.Outcome]] = Field(max_length=MAX_OUTCOMES)
+    outcomes: list[SkipValidation[Outcome]] = Field(max_length=MAX_OUTCOMES)
 
 
 class Rejection(BaseModel):
