@@ -7,6 +7,7 @@ from pydantic import Field
 from app.stats.endpoints.binary import Binary
 from app.stats.endpoints.continuous import Continuous
 from app.stats.endpoints.count import EventCount
+from app.stats.endpoints.levels import Categories, Ordinal
 from app.stats.endpoints.time_to_event import TimeToEvent
 
-Endpoint = Annotated[Binary | Continuous | EventCount | TimeToEvent, Field(discriminator="type")]
+Endpoint = Annotated[Binary | Continuous | EventCount | TimeToEvent | Ordinal | Categories, Field(discriminator="type")]

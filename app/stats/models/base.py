@@ -29,6 +29,10 @@ class BaseModel(Part):
     def treats_time(self) -> bool:
         """Whether the design says how this model treats a trend over time."""
 
+    def estimand(self, endpoint: Endpoint) -> Endpoint:
+        """The endpoint whose parameter the posterior is of."""
+        return endpoint
+
     @property
     def adjusts_for(self) -> frozenset[str]:
         """The factors that it adjusts for."""

@@ -48,7 +48,7 @@ class Chains:
         """One trajectory for each chain. Returns its error in energy."""
         z, velocity = self.z, rng.standard_normal(self.z.shape, self.z.dtype)
         before = (velocity**2).sum(axis=0) / 2 - self.height
-        step = (rng.uniform(0.4, 1.4, z.shape[1]) * self.angle / self.steps).astype(z.dtype)
+        step = np.asarray(rng.uniform(0.4, 1.4, z.shape[1]) * self.angle / self.steps, z.dtype)
         cosine, sine = np.cos(step), np.sin(step)
         point = self.proposal.place(self.log_sds, z)
         kick = step / 2 * (self.proposal.gradient(self.log_sds, point) + z)
@@ -68,14 +68,14 @@ class Chains:
         count = self.z.shape[1]
         for index, marginal in enumerate(self.proposal.marginals):
             here = self.log_sds[index]
-            fresh, log_density = marginal.draw(count, rng)
+            cells = marginal.cells(count, rng)
             jumps = rng.random(count) < 0.5
             stride = marginal.quantile(0.8) - marginal.quantile(0.2)
             log_sds = self.log_sds.copy()
-            log_sds[index] = np.where(jumps, fresh, here + stride * rng.standard_normal(count))
+            log_sds[index] = np.where(jumps, marginal.within(cells, rng), here + stride * rng.standard_normal(count))
             point = self.proposal.place(log_sds, self.z)
             height = self._height(point)
-            loss = self.height - height + np.where(jumps, log_density - marginal.log_density(here), 0)
+            loss = self.height - height + np.where(jumps, marginal.heights[cells] - marginal.log_density(here), 0)
             self._accept(rng.standard_exponential(count) > loss, log_sds, self.z, point, height)
 
     def _accept(self, moves: np.typing.NDArray[np.bool_], log_sds: Reals, z: Reals, to: Point, height: Reals) -> None:

@@ -11,8 +11,9 @@ from app.stats.regression.draws import Draws
 from app.stats.regression.model import Model
 from app.stats.regression.proposal import Proposal
 
-# This share of the draws is spread wider, which bounds the weights where the posterior has the heavier tail.
-WIDE_SHARE = 0.1
+# Some draws are spread wider, which bounds the weights where the posterior has the heavier tail. That is above all
+# where a scale is large, so their share rises from this one to nearly all in a scale's upper tail.
+WIDE_SHARE = 0.05
 # Array elements to work on at a time, so that they stay in the processor's cache.
 CHUNK = 130_000
 # No weight above this many times the mean is a tail at all, whatever shape is fitted to it.
@@ -30,20 +31,23 @@ class Batch:
 
 
 def propose(proposal: Proposal, pairs: int, rng: np.random.Generator) -> Batch:
-    size = proposal.model.dimension
-    z = np.empty((size, 2 * pairs), proposal.model.dtype)
-    half = rng.standard_normal((size, pairs), z.dtype)
-    variance = 1 + 16 / (size + 2)
-    half[:, rng.random(pairs) < WIDE_SHARE] *= variance**0.5
-    z[:, :pairs] = half
-    np.negative(half, out=z[:, pairs:])
-    radius = np.einsum("ij,ij->j", half, half).astype(float) / 2
-    wider = np.exp(radius * (1 - 1 / variance) - size / 2 * np.log(variance))
-    log_density = np.log(1 - WIDE_SHARE + WIDE_SHARE * wider) - radius
-    log_sds = np.empty((len(proposal.marginals), 2, pairs))
+    size, scales = proposal.model.dimension, len(proposal.marginals)
+    log_sds, log_density = np.empty((scales, 2, pairs)), np.zeros(pairs)
+    share = np.full(pairs, WIDE_SHARE)
     for row, marginal in zip(log_sds, proposal.marginals, strict=True):
-        row[:], height = marginal.draw(pairs, rng)
-        log_density += height
+        cell = marginal.cells(pairs, rng)
+        row[:] = marginal.within(cell, rng)
+        log_density += marginal.heights[cell]
+        share += (marginal.cumulative**8 * (0.95 - WIDE_SHARE) / scales)[cell]
+
+    half = rng.standard_normal((size, pairs), proposal.model.dtype)
+    variance = 1 + 14 / (size + 2)
+    half *= np.where(rng.random(pairs) < share, variance**0.5, 1).astype(half.dtype)
+    z = np.concatenate([half, -half], axis=1)
+    radius = np.einsum("ij,ij->j", half, half).astype(float) / 2
+    log_density += (
+        np.log(1 - share + share * np.exp(radius * (1 - 1 / variance) - size / 2 * np.log(variance))) - radius
+    )
     both = log_sds.reshape(len(log_sds), 2 * pairs)
     point = proposal.place(both, z)
     return Batch(both, z, point.x, point.log_prior.reshape(2, pairs) - log_density)
@@ -69,8 +73,8 @@ def resample(weights: Reals, count: int, rng: np.random.Generator) -> Whole:
 class Importance:
     """A growing importance sample of the coefficients numbered `keep`."""
 
-    def __init__(self, proposal: Proposal, batch: Batch, log_weights: Reals, keep: Whole, precision: float) -> None:
-        self.proposal, self.keep, self.precision = proposal, keep, precision
+    def __init__(self, proposal: Proposal, batch: Batch, log_weights: Reals, keep: Whole) -> None:
+        self.proposal, self.keep = proposal, keep
         self.log_weights = [log_weights]
         self.weighed, self.unweighed = [self._kept(batch)], list[Reals]()
         self._gather()
@@ -114,9 +118,8 @@ class Importance:
         if not measures["efficiency"] >= diagnostics.LEAST_EFFICIENCY:
             failures.append("the importance weights are too uneven")
         elif weights.max() * weights.size > HARMLESS_WEIGHT:
-            k = measures["pareto_k"] = diagnostics.pareto_k(weights)
-            # A Pareto tail holds k / (1 - k) times the largest weight beyond that weight, where no draw has been.
-            if not (k <= diagnostics.LARGEST_PARETO_K or weights.max() * k < (1 - k) * self.precision):
+            measures["pareto_k"] = diagnostics.pareto_k(weights)
+            if not measures["pareto_k"] <= diagnostics.LARGEST_PARETO_K:
                 failures.append("the importance weights have too heavy a tail")
         self.diagnostics = Diagnostics("importance sampling", signed.size, measures, tuple(failures))
 

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from app.stats.regression.arrays import Reals
+from app.stats.regression.arrays import Reals, Whole
 from app.stats.regression.terms import Scale
 
 CELLS = 128
 MIDDLES = (np.arange(CELLS) + 0.5) / CELLS
 # The histogram spans these natural logarithms about the prior's typical value, unless the data narrow it.
 LOWEST, SPAN = -13.0, 24.0
-# A power below 1 fattens the tails, which the true posterior may have heavier.
-TEMPER = 0.9
+# A share of the mass goes to a low power of the density, since the true posterior's tails may be far heavier.
+FLAT_SHARE, FLAT_POWER = 0.2, 0.4
 
 
 class Marginal:
@@ -24,23 +24,24 @@ class Marginal:
             precision = curvature[:, None] + np.exp(-2 * log_sd)
             height = (linear**2 @ (1 / precision) - np.log(precision).sum(axis=0)) / 2 - len(linear) * log_sd
             height += scale.log_density(log_sd)
-            height = TEMPER * (height - height.max())
-            inside = np.flatnonzero(height > -20)
+            height -= height.max()
+            inside = np.flatnonzero(height > -30)
             if not 0 < len(inside) < CELLS / 4:
                 break
             self.low, span = log_sd[inside[0]] - 2 * self.width, (inside[-1] - inside[0] + 4) * self.width
-        self.cumulative = np.cumsum(np.exp(height))
-        self.heights = height - np.log(self.cumulative[-1] * self.width)
-        self.cumulative /= self.cumulative[-1]
+        sharp, flat = np.exp(height), np.exp(FLAT_POWER * height)
+        mass = (1 - FLAT_SHARE) / sharp.sum() * sharp + FLAT_SHARE / flat.sum() * flat
+        self.cumulative, self.heights = mass.cumsum(), np.log(mass / self.width)
 
     def quantile(self, share: float) -> float:
         return float(self.low + self.width * (self.cumulative.searchsorted(share) + 0.5))
 
-    def draw(self, count: int, rng: np.random.Generator) -> tuple[Reals, Reals]:
-        """Values of the logarithm, and their log density."""
-        pick, within = rng.random((2, count))
-        cell = self.cumulative[:-1].searchsorted(pick)
-        return self.low + self.width * (cell + within), self.heights[cell]
+    def cells(self, count: int, rng: np.random.Generator) -> Whole:
+        """Random cells. Their log densities are in `heights`."""
+        return np.asarray(self.cumulative[:-1].searchsorted(rng.random(count)))
+
+    def within(self, cells: Whole, rng: np.random.Generator) -> Reals:
+        return np.asarray(self.low + self.width * (cells + rng.random(len(cells))))
 
     def log_density(self, log_sd: Reals) -> Reals:
         cell = np.floor((log_sd - self.low) / self.width).astype(int)

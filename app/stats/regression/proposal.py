@@ -29,7 +29,7 @@ class Stage:
 
 @dataclass(frozen=True)
 class Point:
-    """Draws: the blocks in their eigenvectors, the coefficients, and log(prior density × the map's Jacobian)."""
+    """Draws: the blocks in their eigenvectors, the coefficients, and log(prior density * the map's Jacobian)."""
 
     rotated: Reals
     x: Reals
@@ -72,7 +72,8 @@ class Proposal:
             )
             for block, values, own, coupling in parts
         ]
-        self.mean, self.basis = model.mean.astype(dtype), (model.basis @ rotation).astype(dtype)
+        self.mean: Reals = model.mean.astype(dtype)
+        self.basis: Reals = (model.basis @ rotation).astype(dtype)
 
     def _adopt(self, marginals: list[Marginal]) -> None:
         self.marginals = marginals
@@ -113,7 +114,7 @@ class Proposal:
 
     def gradient(self, log_sds: Reals, point: Point) -> Reals:
         """The gradient by `z` of the log posterior, by the chain rule back through the stages."""
-        gradient = self.basis.T @ self.model.gradient(point.x).astype(self.model.dtype)
+        gradient: Reals = self.basis.T @ self.model.gradient(point.x).astype(self.model.dtype)
         for stage, prior in zip(self.stages, self._precisions(log_sds), strict=True):
             precision = stage.curvature + prior
             own = gradient[stage.block] - prior * point.rotated[stage.block]

@@ -32,7 +32,7 @@ class Sampler:
         self.keep = np.arange(len(model.mean)) if keep is None else keep
         pairs, enough = (512, 0.97) if precision < FINE else (256, 0.7)
         with np.errstate(all="ignore"):
-            self._source: Importance | Chains = Importance(*tune(model, pairs, enough, rng), self.keep, precision)
+            self._source: Importance | Chains = Importance(*tune(model, pairs, enough, rng), self.keep)
             self._apply_gate()
 
     def _apply_gate(self) -> None:

@@ -72,10 +72,10 @@ def exchangeable(size: int, scale: Scale) -> Term:
     return Term(np.eye(size), scale)
 
 
-def walk(positions: ArrayLike, order: int, scale: Scale) -> Term:
+def walk(positions: ArrayLike, order: int, scale: Scale | None) -> Term:
     """A random walk over rising positions, pinned to zero at the first.
 
-    In the first order a step has variance sd² × gap. In the second, the slope changes by Normal(0, sd²) at each
+    In the first order a step has variance sd² * gap. In the second, the slope changes by Normal(0, sd²) at each
     position, starting from zero.
     """
     gaps = np.diff(np.asarray(positions, float))

@@ -31,7 +31,7 @@ class Ordinal:
         self, matrix: Matrix, levels: Whole, counts: ArrayLike, prior: Reals, first: int, offset: ArrayLike = 0.0
     ) -> None:
         self.levels, self.counts = levels, column(counts)[:, 0]
-        self.cutpoints = Cutpoints(np.bincount(levels, self.counts, len(prior)), prior)
+        self.cutpoints = Cutpoints(np.bincount(levels, self.counts, len(prior)).astype(float), prior)
         size = self.cutpoints.size
         self.own = slice(first, first + size)
         offsets = np.broadcast_to(np.asarray(offset, float), len(levels))
@@ -42,8 +42,7 @@ class Ordinal:
         cut = np.concatenate([levels[below], levels[above] - 1, np.arange(size)])
         shape = (len(cut), matrix.shape[1])
         picks_cut = sparse.csr_array((np.ones(len(cut)), first + cut, np.arange(len(cut) + 1)), shape)
-        predictors = sparse.csr_array(matrix)[rows]
-        predictors.resize(shape)
+        predictors = sparse.vstack([sparse.csr_array(matrix)[rows], sparse.csr_array((size, shape[1]))])
         self.binary = Logit(
             sparse.csr_array(picks_cut - predictors),
             np.concatenate([self.counts[below], np.zeros(len(above)), prior[:-1]]),
@@ -59,7 +58,7 @@ class Ordinal:
         return x
 
     def _from_start(self, x: Reals) -> Reals:
-        return (x[self.own] - self.cutpoints.start[:, None]) / NOMINAL_SD
+        return np.asarray((x[self.own] - self.cutpoints.start[:, None]) / NOMINAL_SD)
 
     def log_density(self, x: Reals) -> Reals:
         gaps, _, alone = self.cutpoints.gaps(x[self.own])

@@ -27,7 +27,7 @@ def softplus(eta: Reals) -> Reals:
 
 def logistic(eta: Reals) -> Reals:
     """The inverse logit, several times faster than `expit`."""
-    return 1 / (1 + np.exp(np.minimum(-eta, 80)))
+    return np.asarray(1 / (1 + np.exp(np.minimum(-eta, 80))))
 
 
 class Predictor:

@@ -1,0 +1,157 @@
+"""The terms of a regression as a design writes them."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from pydantic import Discriminator, Field, Tag, model_validator
+
+from app.errors import Problem
+from app.stats.factors import SITE, Numeric
+from app.stats.layout import Layout
+from app.stats.part import Label, Name, Number, Part, Positive, listed, unknown
+from app.stats.regression.terms import HalfNormal, InverseGamma
+
+ARM, INTERVAL = "arm", "interval"
+TIME = "calendar time"
+"""Not a `Name`, so that no factor can have it."""
+
+# Default priors, in units of the link scale. A log odds ratio of 2 is an odds ratio of 7.
+MAIN_SD, INTERACTION_SD, GROUP_SCALE = 2.0, 1.0, 1.0
+TIME_SCALE = {1: 0.5, 2: 0.2}
+
+
+class HalfNormalSd(Part):
+    half_normal: Positive
+
+    @property
+    def scale(self) -> HalfNormal:
+        return HalfNormal(self.half_normal)
+
+    def __str__(self) -> str:
+        return f"an sd that is learnt, from a half-normal({self.half_normal:g}) prior"
+
+
+class InverseGammaSd(Part):
+    inverse_gamma: tuple[Positive, Positive] = Field(description="The shape and scale of the variance's prior.")
+
+    @property
+    def scale(self) -> InverseGamma:
+        return InverseGamma(*self.inverse_gamma)
+
+    def __str__(self) -> str:
+        return "a variance that is learnt, from an inverse-gamma({:g}, {:g}) prior".format(*self.inverse_gamma)
+
+
+def form(raw: Any) -> str | None:
+    """Which of a setting's forms was written: a word, a number, or a mapping with a first key."""
+    if isinstance(raw, dict | Part):
+        return min(map(str, dict(raw)), default=None)
+    return raw if isinstance(raw, str) else "number"
+
+
+Sd = Annotated[
+    Annotated[Positive, Tag("number")]
+    | Annotated[Literal["learnt"], Tag("learnt")]
+    | Annotated[HalfNormalSd, Tag("half_normal")]
+    | Annotated[InverseGammaSd, Tag("inverse_gamma")],
+    Discriminator(
+        form,
+        custom_error_type="sd",
+        custom_error_message="expected a number, learnt, {half_normal: scale} or {inverse_gamma: [shape, scale]}",
+    ),
+]
+
+
+class Effect(Part):
+    """A name is short for `{of: [name]}`, and a list of names for their interaction."""
+
+    of: tuple[Name, ...] = Field((), max_length=4, description="Factors, `site`, `arm` or a hazard's `interval`.")
+    arms: tuple[Label, ...] | None = Field(None, min_length=1, description="The only arms that have the effect.")
+    sd: Sd | None = Field(None, description="The prior sd on the link scale. One that is learnt pools the levels.")
+    mean: Number = 0
+    walk: Literal[1, 2] | None = Field(None, description="The order of a random walk over the first name's levels.")
+    doses: dict[Label, Number] | None = Field(None, min_length=2, description="Each arm's dose, for a walk over them.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_forms(cls, raw: Any) -> Any:
+        raw = {"of": raw} if isinstance(raw, str | list | tuple) else raw
+        if isinstance(raw, dict):
+            raw = {"of": ARM, "walk": 1} | raw if raw.get("doses") else raw
+            return raw | {"of": [raw["of"]]} if isinstance(raw.get("of"), str) else raw
+        return raw
+
+    @property
+    def pooled(self) -> bool:
+        """Whether its sd is learnt."""
+        return bool(self.walk or SITE in self.of) if self.sd is None else not isinstance(self.sd, float)
+
+    @property
+    def differs_by_arm(self) -> bool:
+        return ARM in self.of or self.arms is not None
+
+    @property
+    def others(self) -> tuple[str, ...]:
+        return tuple(name for name in self.of if name != ARM)
+
+    def prior_sd(self, unit: float) -> float | HalfNormalSd | InverseGammaSd:
+        """`unit` is the size of a default prior's unit on the link scale."""
+        if self.sd is not None and self.sd != "learnt":
+            return self.sd
+        if self.pooled:
+            scale = TIME_SCALE[self.walk or 1] if TIME in self.of else GROUP_SCALE
+            return HalfNormalSd.model_construct(half_normal=unit * scale)
+        return unit * (INTERACTION_SD if len(self.others) + self.differs_by_arm > 1 else MAIN_SD)
+
+    def problems(self, layout: Layout, has_intervals: bool) -> Iterator[Problem]:
+        known = [ARM, SITE, *layout.factors, *[INTERVAL] * has_intervals]
+        for name in self.of:
+            if name not in known:
+                yield Problem(unknown("factor", name, list(dict.fromkeys(known))), "of")
+        for field, arms in (("arms", self.arms), ("doses", self.doses)):
+            yield from (
+                Problem(unknown("arm", arm, layout.arms), field) for arm in arms or () if arm not in layout.arms
+            )
+        levelled = [name for name in self.of if not isinstance(layout.factors.get(name), Numeric)]
+        if len(set(self.of)) < len(self.of):
+            yield Problem("a name is repeated", "of")
+        elif not self.of and self.arms is None:
+            yield Problem("name what the effect is of, or the arms that share it", "of")
+        elif self.pooled and not levelled:
+            yield Problem("an sd can be learnt only from several levels, and this term has one coefficient", "sd")
+        elif self.doses and (self.of[:1] != (ARM,) or self.arms or not self.walk):
+            yield Problem(
+                "doses make a walk over the arms that they list: leave out `arms`, and put arm first", "doses"
+            )
+        elif self.doses and len(set(self.doses.values())) < len(self.doses):
+            yield Problem("two arms have the same dose", "doses")
+        elif self.walk and not self.doses and (self.of[0] not in levelled or self.of[0] in (ARM, SITE)):
+            yield Problem("a walk needs an order: give `doses`, or put a factor with ordered levels first", "walk")
+        elif self.mean and (self.pooled or self.walk):
+            yield Problem("pooled levels and walks are centred on zero: give their mean a term of its own", "mean")
+
+    def describe(self, unit: float) -> str:
+        what = " by ".join(self.of) or "one effect"
+        if self.doses:
+            what += f" (doses {listed(f'{dose:g}' for dose in sorted(self.doses.values()))})"
+        if self.arms:
+            what += f" for {listed(self.arms)}"
+        sd = self.prior_sd(unit)
+        spread = f"an sd of {sd:g}" if isinstance(sd, float) else str(sd)
+        if self.walk:
+            return f"{what}, as a {('first', 'second')[self.walk - 1]}-order random walk whose steps have {spread}"
+        if self.pooled:
+            return f"{what}, as exchangeable groups with {spread}"
+        return f"{what}, with a normal prior that has a mean of {self.mean:g} and {spread}"
+
+
+class Time(Part):
+    """The time machine (Saville et al. 2022): a random walk over buckets that count back from the latest outcome."""
+
+    every_days: Annotated[Number, Field(ge=1, le=3653)] = Field(description="The length of a bucket.")
+    order: Literal[1, 2] = 1
+    sd: Sd | None = Field(None, description="Of a step, on the link scale.")
+
+    @property
+    def effect(self) -> Effect:
+        return Effect.model_construct(of=(TIME,), sd=self.sd, walk=self.order)

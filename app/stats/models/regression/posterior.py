@@ -1,0 +1,182 @@
+"""The answers of a regression, trial by trial."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.stats.arrays import Bools, Estimate, Floats, Ints, pack
+from app.stats.contrast import Scale, contrast, neutral
+from app.stats.models.regression.fit import Standardised
+from app.stats.models.regression.forecast import Forecast
+from app.stats.models.regression.report import report
+from app.stats.models.regression.trial import Trial
+from app.stats.regression.arrays import Reals
+
+Statistic = Callable[[Reals], NDArray[Any]]
+"""From draws of the coefficients to values [arm, draw]."""
+Answer = tuple[Reals, Reals]
+
+# Draws go on until a value is this many errors from each threshold, or has this share of the usual error there.
+CLEAR, NEAR_SHARE = 3, 0.5
+
+
+@dataclass(frozen=True)
+class Question:
+    """Some arms of one trial and population, which share a fit and a standard."""
+
+    trial: Trial
+    view: Standardised
+    index: int
+    population: int
+    arms: list[int]
+
+
+@dataclass(frozen=True, eq=False)
+class RegressionPosterior:
+    trials: Sequence[Trial]
+    thresholds: Floats
+    """The probabilities that rules compare with, and their complements."""
+    parallel: bool
+    """Whether arms differ by the same amount for everybody, so that their predictors put them in order."""
+
+    def __getitem__(self, index: Ints) -> "RegressionPosterior":
+        return replace(self, trials=[self.trials[each] for each in index])
+
+    def best(self, contenders: Bools) -> Estimate:
+        def wins(question: Question, x: Reals) -> Reals:
+            values = (question.view.linear if self.parallel else question.view.parameters)(x)[question.arms]
+            top = values == (values.max(0) if question.trial.endpoint.sign > 0 else values.min(0))
+            return np.asarray(top / top.sum(0, dtype=np.float32))
+
+        value, error = np.where(contenders, np.nan, 0), np.zeros(contenders.shape)
+        for (index, population), wanted in np.ndenumerate(pack(contenders)):
+            arms, trial = np.flatnonzero(contenders[index, population]).tolist(), self.trials[index]
+            if len(arms) == 1:
+                value[index, population, arms] = 1
+            elif arms and (view := trial.view(population, int(wanted))):
+                question = Question(trial, view, index, population, arms)
+                found, error[index, population, arms] = self._probability(question, partial(wins, question))
+                value[index, population, arms] = found / found.sum()
+        return Estimate(value, error)
+
+    def contrast_above(self, reference: Ints, scale: Scale, amount: Floats | float) -> Estimate:
+        def answer(question: Question) -> Answer:
+            other, limit = reference[question.index], self._own(amount, question)
+            if self.parallel and (limit == neutral(scale)).all():
+                return self._probability(
+                    question, lambda x: (eta := question.view.linear(x))[question.arms] > eta[other]
+                )
+            return self._probability(question, lambda x: self._contrasts(question, other, scale, x) > limit)
+
+        return self._gather(answer, reference)
+
+    def contrast_mean(self, reference: Ints) -> Estimate:
+        def answer(question: Question) -> Answer:
+            return self._moment(
+                1, question, partial(self._contrasts, question, reference[question.index], "difference")
+            )
+
+        return self._gather(answer, reference)
+
+    def contrast_quantile(self, reference: Ints, scale: Scale, probability: float) -> Estimate:
+        def answer(question: Question) -> Answer:
+            values = partial(self._contrasts, question, reference[question.index], scale)
+            return self._quantile(question, values, probability)
+
+        return self._gather(answer, reference)
+
+    def above(self, value: Floats | float) -> Estimate:
+        return self._gather(lambda q: self._probability(q, lambda x: self._parameters(q, x) > self._own(value, q)))
+
+    def mean(self) -> Estimate:
+        return self._gather(lambda question: self._moment(1, question, partial(self._parameters, question)))
+
+    def variance(self) -> Estimate:
+        return self._gather(lambda question: self._moment(2, question, partial(self._parameters, question)))
+
+    def quantile(self, probability: float) -> Estimate:
+        return self._gather(lambda question: self._quantile(question, partial(self._parameters, question), probability))
+
+    def diagnostics(self, trial: int) -> dict[str, Any]:
+        return report(self.trials[trial])
+
+    def forecast(self, trial: int, count: int, rng: np.random.Generator, population: int = 0) -> Forecast | None:
+        """Equally weighted draws to predict outcomes from, or None if the trial has no posterior yet."""
+        view = self.trials[trial].view(population, 0)
+        return Forecast(view, view.fit.sampler.sample(count, rng)) if view else None
+
+    @property
+    def _shape(self) -> tuple[int, int, int]:
+        layout = self.trials[0].layout
+        return len(self.trials), len(layout.populations), len(layout.arms)
+
+    def _own(self, values: Floats | float, question: Question) -> Floats:
+        """[arm, 1]"""
+        if isinstance(values, float | int):
+            return np.full((1, 1), values)
+        return np.broadcast_to(values, self._shape)[question.index, question.population, question.arms, None]
+
+    def _questions(self, reference: Ints | None) -> Iterator[Question]:
+        _, populations, arms = self._shape
+        for index, trial in enumerate(self.trials):
+            other = 0 if reference is None else 1 << int(reference[index])
+            for population in range(populations):
+                by_view: dict[Standardised, list[int]] = {}
+                for arm in range(arms):
+                    if 1 << arm != other and (view := trial.view(population, 1 << arm | other, compared=other > 0)):
+                        by_view.setdefault(view, []).append(arm)
+                yield from (Question(trial, view, index, population, some) for view, some in by_view.items())
+
+    def _gather(self, answer: Callable[[Question], Answer], reference: Ints | None = None) -> Estimate:
+        value, error = np.full(self._shape, np.nan), np.zeros(self._shape)
+        for question in self._questions(reference):
+            at = (question.index, question.population, question.arms)
+            value[at], error[at] = answer(question)
+        return Estimate(value, error)
+
+    @staticmethod
+    def _parameters(question: Question, x: Reals) -> Reals:
+        return question.view.parameters(x)[question.arms]
+
+    @staticmethod
+    def _contrasts(question: Question, other: int, scale: Scale, x: Reals) -> Floats:
+        if scale == "odds_ratio" and question.trial.endpoint.type == "ordinal":
+            eta = question.view.linear(x).astype(float)
+            return np.exp(eta[question.arms] - eta[other])
+        values = question.view.parameters(x).astype(float)
+        return np.asarray(contrast(scale, values[question.arms], values[other]))
+
+    def _probability(self, question: Question, event: Statistic, decides: bool = True) -> Answer:
+        sampler, thresholds = question.view.fit.sampler, self.thresholds
+        least = NEAR_SHARE * sampler.precision * 2 * np.sqrt(thresholds * (1 - thresholds))
+
+        def wanted(value: Reals) -> Reals:
+            return np.asarray(
+                np.maximum(abs(value[:, None] - thresholds) / CLEAR, least).min(1, initial=sampler.precision)
+            )
+
+        value, error = sampler.probability(event, wanted if decides else None)
+        if failures := sampler.diagnostics.failures:
+            question.trial.fail("; ".join(failures))
+        elif not error.max() <= sampler.precision:
+            question.trial.fail(f"a probability could not be drawn to a standard error of {sampler.precision:g}")
+        return value, error
+
+    def _quantile(self, question: Question, values: Statistic, probability: float) -> Answer:
+        """It draws until the probability below the quantile has the precision of any other."""
+        sampler = question.view.fit.sampler
+        rough = sampler.draws.quantile(values(sampler.draws.x), probability)[0]
+        self._probability(question, lambda x: values(x) <= rough[:, None], decides=False)
+        return sampler.draws.quantile(values(sampler.draws.x), probability)
+
+    def _moment(self, order: int, question: Question, statistic: Statistic) -> Answer:
+        """From as many draws as an upper quartile needs."""
+        self._quantile(question, statistic, 0.75)
+        draws = question.view.fit.sampler.draws
+        values = statistic(draws.x)
+        mean = draws.average(values)
+        return mean if order == 1 else draws.average((values - mean[0][:, None]) ** 2)
