@@ -12,6 +12,7 @@ _REVIEW = {
 def describe(design: Design) -> str:
     blinding = "An open-label" if design.blinding == "open" else "A double-blind"
     endpoints = design.endpoints
+    estimands = {name: model.estimand(endpoints[model.endpoint]) for name, model in design.models.items()}
     deadline = (
         "" if design.follow_up_days is None else f", at most {design.follow_up_days:g} days after the last of them"
     )
@@ -28,7 +29,7 @@ def describe(design: Design) -> str:
         ],
         "Models": [f"{name}: {model.describe(endpoints)}" for name, model in design.models.items()],
         "Quantities": [
-            f"{name}: {each.describe(endpoints[design.models[each.model].endpoint])}, under the model {each.model}."
+            f"{name}: {each.describe(estimands[each.model])}, under the model {each.model}."
             for name, each in design.quantities.items()
         ],
         "Allocation": [design.allocation.describe()],

@@ -73,7 +73,8 @@ class Comparison(BaseQuantity):
         elif self.against is not None and self.against not in layout.arms:
             yield Problem(unknown("arm", self.against, layout.arms), "against")
         low, high = endpoint.support
-        if (self.scale == "ratio" and low < 0) or (self.scale == "odds_ratio" and high != 1):
+        has_odds = endpoint.type == "ordinal" or (low, high) == (0, 1)
+        if (self.scale == "ratio" and low < 0) or (self.scale == "odds_ratio" and not has_odds):
             yield Problem(f"a {endpoint.parameter} cannot be compared by its {self.scale}", "scale")
 
 
