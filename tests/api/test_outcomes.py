@@ -77,7 +77,8 @@ def test_another_visit_does_not_overwrite_an_endpoint_that_is_measured_once(tria
 def test_every_kind_of_value_is_stored_as_sent(new_trial):
     values = {"score": 1e30, "falls": {"count": 0, "exposure": 2.5}, "survival": {"days": 0, "event": 0}}
     kinds = {"death": "binary", "score": "continuous", "falls": "count", "survival": "time_to_event"}
-    trial = new_trial(design(endpoints={name: {"type": kind, "better": "lower"} for name, kind in kinds.items()}))
+    endpoints = {name: {"type": kind, "better": "lower"} for name, kind in kinds.items()}
+    trial = new_trial(design(endpoints=endpoints, follow_up_days=365))
     trial.enrol(1)
     rows = [{"participant": "P0", "endpoint": name, "value": value} for name, value in values.items()]
     assert counts(trial.report(*rows)) == (3, 0, 0)
