@@ -34,4 +34,4 @@ class Evidence:
         return self._posteriors[model]
 
     def endpoint(self, model: str) -> Endpoint:
-        return self.cut.endpoints[self.models[model].endpoint]
+        return self.models[model].estimand(self.cut.endpoints[self.models[model].endpoint])
