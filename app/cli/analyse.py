@@ -1,0 +1,73 @@
+"""`equipoise analyse`: one look at a file with a row per participant."""
+
+import argparse
+import gc
+import sys
+from contextlib import suppress
+from datetime import UTC, date, datetime, time
+from pathlib import Path
+
+from app.cli.display import print_json, print_table
+from app.cli.files import read_file
+from app.design import read_design
+from app.edc.analysis import analyse_cohort
+from app.edc.participants import read_participants
+from app.engine.results import Row
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("design", type=Path, metavar="DESIGN", help="a design, in YAML or JSON")
+    parser.add_argument(
+        "data", type=Path, metavar="DATA", help="CSV with participant, arm, and a column for each factor and endpoint"
+    )
+    parser.add_argument(
+        "--as-of", type=_moment, metavar="DATE", help="when the data were cut, for a file with a column randomized_at"
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    design = read_file(arguments.design, read_design)
+    gc.disable()  # The rows hold no cycles, and searching them for some would double the time.
+    try:
+        cohort = read_file(arguments.data, lambda text: read_participants(design, text, arguments.as_of))
+        results = analyse_cohort(design, cohort)
+    finally:
+        gc.enable()
+    results |= {"design_hash": design.hash, "as_of": arguments.as_of and arguments.as_of.isoformat()}
+    if arguments.json:
+        print_json(results)
+    else:
+        _present(design.title, results)
+    if results["failure"]:
+        print(f"These numbers cannot be trusted: {results['failure']}", file=sys.stderr)
+    return 1 if results["failure"] else 0
+
+
+def _moment(text: str) -> datetime:
+    """A date stands for its end."""
+    with suppress(ValueError):
+        return datetime.combine(date.fromisoformat(text), time(23, 59, 59), UTC)
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected a date such as 2024-03-31, not {text!r}") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _present(title: str, results: Row) -> None:
+    look = "The final analysis" if results["final"] else "An interim analysis"
+    cut = f", as of {results['as_of']}" if results["as_of"] else ". With no dates, every window counts as closed"
+    print(f"{title}\n  {look} of {results['participants']:,} participants{cut}.")
+    print_table("Outcomes", results["counts"])
+    print_table("Posterior means and credible intervals", results["estimates"])
+    print_table("Effects", results["effects"])
+    print_table("Quantities, before any rule acts", results["quantities"])
+    print_table("Quantities for the safety rules", results["safety_quantities"])
+    print_table("Decisions", results["decisions"])
+    if not results["decisions"]:
+        print("\nNo rule acts.")
+    if results["ending"]:
+        print(f"\nThe trial ends: {results['ending'].replace('_', ' ')}.")
+    else:
+        print_table("Allocation from now on", results["allocation"])

@@ -1,0 +1,23 @@
+format: 1
+title: Two drugs against usual care
+blinding: open
+review: none
+factors:
+  severity: [moderate, severe]
+arms:
+  - {id: usual_care, control: true}
+  - {id: drug_a}
+  - {id: drug_b}
+endpoints:
+  death: {type: binary, better: lower, due_days: 28}
+models:
+  primary: {kind: conjugate, endpoint: death, prior: {beta: [1, 1]}, time: ignored}
+quantities:
+  p_best: {kind: best, model: primary}
+  p_benefit: {kind: benefit, model: primary}
+allocation: {kind: adaptive, weight: "sqrt(p_best)", floor: 0.15}
+looks: {count: outcomes, first: 150, every: 150}
+max_participants: 1200
+rules:
+  - {name: inferior, when: "p_benefit < 0.01", then: drop_arm}
+  - {name: superior, when: "p_benefit > 0.998", then: stop_trial, verdict: success}
