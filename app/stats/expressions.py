@@ -20,7 +20,7 @@ Kind = Literal["number", "condition"] | tuple[str, ...]
 """What a name stands for: a number, a condition, or one of some labels."""
 
 _ARITHMETIC = {ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide, ast.Pow: np.power}
-_ORDER = {ast.Lt: np.less, ast.LtE: np.less_equal, ast.Gt: np.greater, ast.GtE: np.greater_equal}
+_ORDER: dict[type, np.ufunc] = {ast.Lt: np.less, ast.LtE: np.less_equal, ast.Gt: np.greater, ast.GtE: np.greater_equal}
 _COMPARISONS: dict[type, Callable[..., Any]] = {
     **_ORDER,
     ast.Eq: np.equal,
