@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-APPEND_ONLY: tuple[str, ...] = ("audit", "designs", "releases", "allocations", "outcomes", "runs", "alerts")
+APPEND_ONLY: tuple[str, ...] = ("audit", "designs", "releases", "allocations", "outcomes", "runs", "alerts", "events")
 
 
 def create() -> None:
@@ -199,3 +199,71 @@ def create() -> None:
         sa.UniqueConstraint("trial", "id", name="analyses_trial_id_uq"),
     )
     op.create_index("analyses_trial_stage_ix", "analyses", ["trial", "stage"], unique=False)
+    op.create_table(
+        "kits",
+        sa.Column("trial", sa.Text(), nullable=False),
+        sa.Column("entry", sa.Integer(), nullable=False),
+        sa.Column("code", sa.Text(), nullable=False),
+        sa.Column("arm", sa.Text(), nullable=False),
+        sa.Column("lot", sa.Text(), nullable=False),
+        sa.Column("expires_on", sa.Date(), nullable=False),
+        sa.Column("rank", sa.Double(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("site", sa.Text(), nullable=True),
+        sa.Column("participant", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["trial"], ["trials.id"], name="kits_trial_fk"),
+        sa.PrimaryKeyConstraint("trial", "entry", name="kits_pk"),
+        sa.UniqueConstraint("trial", "code", name="kits_trial_code_uq"),
+    )
+    op.create_index(
+        "kits_trial_site_status_arm_rank_ix", "kits", ["trial", "site", "status", "arm", "rank"], unique=False
+    )
+    op.create_table(
+        "envelopes",
+        sa.Column("trial", sa.Text(), nullable=False),
+        sa.Column("entry", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("site", sa.Text(), nullable=False),
+        sa.Column("domain", sa.Text(), nullable=False),
+        sa.Column("probabilities", sa.Text(), nullable=False),
+        sa.Column("draw", sa.Double(), nullable=False),
+        sa.Column("arm", sa.Text(), nullable=False),
+        sa.Column("kit", sa.Text(), nullable=True),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("participant", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["trial"], ["trials.id"], name="envelopes_trial_fk"),
+        sa.PrimaryKeyConstraint("trial", "entry", name="envelopes_pk"),
+        sa.UniqueConstraint("trial", "number", name="envelopes_trial_number_uq"),
+    )
+    op.create_table(
+        "pauses",
+        sa.Column("trial", sa.Text(), nullable=False),
+        sa.Column("entry", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("site", sa.Text(), nullable=True),
+        sa.Column("arm", sa.Text(), nullable=True),
+        sa.Column("starts_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("ends_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("lifted", sa.Integer(), nullable=True),
+        sa.Column("lifted_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(["trial"], ["trials.id"], name="pauses_trial_fk"),
+        sa.PrimaryKeyConstraint("trial", "entry", name="pauses_pk"),
+    )
+    op.create_table(
+        "events",
+        sa.Column("trial", sa.Text(), nullable=False),
+        sa.Column("entry", sa.Integer(), nullable=False),
+        sa.Column("participant", sa.Text(), nullable=False),
+        sa.Column("site", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("happened_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("details", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["trial"], ["trials.id"], name="events_trial_fk"),
+        sa.PrimaryKeyConstraint("trial", "entry", name="events_pk"),
+    )
+    op.create_index("events_trial_participant_ix", "events", ["trial", "participant"], unique=False)
