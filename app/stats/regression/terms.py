@@ -83,3 +83,21 @@ def walk(positions: ArrayLike, order: int, scale: Scale | None) -> Term:
     basis = np.zeros((len(gaps) + 1, len(gaps)))
     np.cumsum(steps, axis=0, out=basis[1:])
     return Term(basis, scale)
+
+
+def grid_walk(points: ArrayLike, scale: Scale | None) -> Term:
+    """A first-order walk at some points (row, column) of a grid, pinned to zero at the grid's lowest corner.
+
+    A cell steps from its lower neighbours in the row and the column, each with variance sd² * gap, and takes their
+    precision-weighted mean. Gaps are in units of their axis's mean gap. Cells that no point names are still walked.
+    """
+    axes = [np.unique(axis, return_inverse=True) for axis in np.asarray(points, float).T]
+    precisions = [np.concatenate([[0], np.ptp(at) / max(len(at) - 1, 1) / np.diff(at)]) for at, _ in axes]
+    rows, columns = map(len, precisions)
+    basis = np.zeros((rows, columns, rows * columns))
+    for step in range(1, rows * columns):
+        row, column = divmod(step, columns)
+        down, across = precisions[0][row], precisions[1][column]
+        basis[row, column] = (down * basis[row - 1, column] + across * basis[row, column - 1]) / (down + across)
+        basis[row, column, step] = (down + across) ** -0.5
+    return Term(basis[axes[0][1], axes[1][1], 1:], scale)

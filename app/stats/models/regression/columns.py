@@ -12,8 +12,8 @@ from app.stats.models.regression.effects import ARM, INTERVAL, MAIN_SD, Effect, 
 from app.stats.models.regression.families import CategoricalFamily, Family, HazardFamily
 from app.stats.models.regression.rows import OFFSET, Rows, Variables
 from app.stats.models.regression.settings import Settings
-from app.stats.regression.arrays import Matrix
-from app.stats.regression.terms import Term, walk
+from app.stats.regression.arrays import Matrix, Reals
+from app.stats.regression.terms import Term, grid_walk, walk
 
 MOST_COEFFICIENTS = 2000
 LARGEST_DENSE = 50_000
@@ -42,6 +42,15 @@ def _places(levels: int, chosen: Sequence[int], stride: int = 1) -> Ints:
     return places
 
 
+def _walk(effect: Effect, steps: int) -> Reals:
+    """Doses are measured in their mean gap, so that a step's sd does not depend on their unit."""
+    positions = np.array(list(effect.positions.values()))
+    if effect.grid:
+        return grid_walk(positions, None).basis
+    at = positions[:, 0] * (steps - 1) / np.ptp(positions) if effect.doses else np.arange(steps)
+    return walk(at, effect.walk or 1, None).basis
+
+
 class Columns:
     """The family's own coefficients, the intercept, the terms, and time last: prediction does without it."""
 
@@ -65,12 +74,12 @@ class Columns:
         """Effects for the arms and intervals that no term covers."""
         arms, terms = self.layout.arms, self.settings.terms
         own = [term for term in terms if not term.others]
-        covered = {arm for term in own for arm in term.doses or term.arms or arms}
+        covered = {arm for term in own for arm in term.positions or term.arms or arms}
         rest = [index for index, arm in enumerate(arms) if arm not in covered and len(arms) > 1]
         # Alone, all arms are alike, and a difference has the default sd. Beside other terms the control is zero,
         # unless a walk over doses has taken that place for its lowest dose.
         sd = self.family.unit * MAIN_SD * (1 if own else 0.5**0.5)
-        if own and not any(term.doses for term in own):
+        if own and not any(term.positions for term in own):
             rest = [index for index in rest if index != self.layout.control]
         blocks = [Block(Term(sd * np.eye(len(rest))), [(ARM, _places(len(arms), rest))])] if rest else []
         layers = self.family.layers
@@ -87,7 +96,7 @@ class Columns:
         every = effect.pooled or effect.walk
         if name != ARM:
             return range(0 if every else 1, self.levels[name])
-        names = sorted(effect.doses, key=effect.doses.__getitem__) if effect.doses else effect.arms or self.layout.arms
+        names = effect.positions or effect.arms or self.layout.arms
         arms = [self.layout.arms.index(arm) for arm in dict.fromkeys(names)]
         return [arm for arm in arms if every or effect.arms or arm != self.layout.control]
 
@@ -105,9 +114,7 @@ class Columns:
 
         sd = effect.prior_sd(self.family.unit)
         if effect.walk:
-            positions = np.sort(list(effect.doses.values())) if effect.doses else np.arange(steps)
-            mean_gap = np.ptp(positions) / (steps - 1) if effect.doses else 1
-            basis = walk(positions / mean_gap, effect.walk, None).basis
+            basis = _walk(effect, steps)
             basis = basis if size == steps else np.kron(np.eye(size // steps), basis)
         else:
             basis = np.eye(size)

@@ -71,15 +71,24 @@ class Effect(Part):
     mean: Number = 0
     walk: Literal[1, 2] | None = Field(None, description="The order of a random walk over the first name's levels.")
     doses: dict[Label, Number] | None = Field(None, min_length=2, description="Each arm's dose, for a walk over them.")
+    grid: dict[Label, tuple[Number, Number]] | None = Field(
+        None, min_length=2, description="Each arm's dose and frequency, for a first-order walk over both."
+    )
 
     @model_validator(mode="before")
     @classmethod
     def _short_forms(cls, raw: Any) -> Any:
         raw = {"of": raw} if isinstance(raw, str | list | tuple) else raw
         if isinstance(raw, dict):
-            raw = {"of": ARM, "walk": 1} | raw if raw.get("doses") else raw
+            raw = {"of": ARM, "walk": 1} | raw if raw.get("doses") or raw.get("grid") else raw
             return raw | {"of": [raw["of"]]} if isinstance(raw.get("of"), str) else raw
         return raw
+
+    @property
+    def positions(self) -> dict[str, tuple[float, ...]]:
+        """Where a walk over arms puts each of them, in rising order."""
+        found = self.grid or {arm: (dose,) for arm, dose in (self.doses or {}).items()}
+        return dict(sorted(found.items(), key=lambda each: each[1]))
 
     @property
     def pooled(self) -> bool:
@@ -108,32 +117,34 @@ class Effect(Part):
         for name in self.of:
             if name not in known:
                 yield Problem(unknown("factor", name, list(dict.fromkeys(known))), "of")
-        for field, arms in (("arms", self.arms), ("doses", self.doses)):
+        for field, arms in (("arms", self.arms), ("doses", self.doses), ("grid", self.grid)):
             yield from (
                 Problem(unknown("arm", arm, layout.arms), field) for arm in arms or () if arm not in layout.arms
             )
         levelled = [name for name in self.of if not isinstance(layout.factors.get(name), Numeric)]
+        positions, field = self.positions, "grid" if self.grid else "doses"
         if len(set(self.of)) < len(self.of):
             yield Problem("a name is repeated", "of")
         elif not self.of and self.arms is None:
             yield Problem("name what the effect is of, or the arms that share it", "of")
         elif self.pooled and not levelled:
             yield Problem("an sd can be learnt only from several levels, and this term has one coefficient", "sd")
-        elif self.doses and (self.of[:1] != (ARM,) or self.arms or not self.walk):
-            yield Problem(
-                "doses make a walk over the arms that they list: leave out `arms`, and put arm first", "doses"
-            )
-        elif self.doses and len(set(self.doses.values())) < len(self.doses):
-            yield Problem("two arms have the same dose", "doses")
-        elif self.walk and not self.doses and (self.of[0] not in levelled or self.of[0] in (ARM, SITE)):
+        elif self.grid and (self.doses or self.walk != 1):
+            yield Problem("a grid is a first-order walk that holds the doses: leave out `doses` and `walk`", "grid")
+        elif positions and (self.of[:1] != (ARM,) or self.arms or not self.walk):
+            yield Problem("this makes a walk over the arms that it lists: leave out `arms`, and put arm first", field)
+        elif len(set(positions.values())) < len(positions):
+            yield Problem("two arms have the same dose", field)
+        elif self.walk and not positions and (self.of[0] not in levelled or self.of[0] in (ARM, SITE)):
             yield Problem("a walk needs an order: give `doses`, or put a factor with ordered levels first", "walk")
         elif self.mean and (self.pooled or self.walk):
             yield Problem("pooled levels and walks are centred on zero: give their mean a term of its own", "mean")
 
     def describe(self, unit: float) -> str:
         what = " by ".join(self.of) or "one effect"
-        if self.doses:
-            what += f" (doses {listed(f'{dose:g}' for dose in sorted(self.doses.values()))})"
+        if self.positions:
+            doses = listed(" x ".join(f"{part:g}" for part in each) for each in self.positions.values())
+            what += f" (doses {doses})"
         if self.arms:
             what += f" for {listed(self.arms)}"
         sd = self.prior_sd(unit)
@@ -149,6 +160,9 @@ class Time(Part):
     """The time machine (Saville et al. 2022): a random walk over buckets that count back from the latest outcome."""
 
     every_days: Annotated[Number, Field(ge=1, le=3653)] = Field(description="The length of a bucket.")
+    latest_days: Annotated[Number, Field(ge=1, le=3653)] | None = Field(
+        None, description="The length of the latest bucket, which is the reference; by default, like the others."
+    )
     order: Literal[1, 2] = 1
     sd: Sd | None = Field(None, description="Of a step, on the link scale.")
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from app.stats.arrays import Ints
 from app.stats.models.regression.effects import ARM
-from app.stats.models.regression.fit import Standardised
 from app.stats.models.regression.rows import take
+from app.stats.models.regression.standard import Standardised
 from app.stats.regression.arrays import Reals
 
 

@@ -72,7 +72,7 @@ class Regression(Settings, BaseModel):
             for index, (row, seed) in enumerate(zip(cut.rows, effort.seeds, strict=True))
         ]
         thresholds = np.array([each for each in effort.thresholds.get(name, ()) if 0 < each < 1])
-        parallel = endpoint.type != "categorical" and not any(t.differs_by_arm and t.others for t in self.terms)
+        parallel = endpoint.type != "categorical" and not self.modifiers
         return RegressionPosterior(trials, np.concatenate([thresholds, 1 - thresholds]), parallel)
 
     def describe(self, endpoints: Mapping[str, Endpoint]) -> str:
@@ -98,6 +98,18 @@ class Regression(Settings, BaseModel):
                 yield Problem("the term is repeated", f"terms.{index}")
         yield from (Problem(cause, "prior") for cause in self._prior_faults(endpoint))
         yield from (Problem(cause, "offset") for cause in self._offset_faults(layout, endpoint))
+        yield from (Problem(cause, "prevalence") for cause in self._prevalence_faults(layout))
+
+    def _prevalence_faults(self, layout: Layout) -> Iterator[str]:
+        if self.prevalence is None:
+            return
+        if strangers := [name for name in self.prevalence if name not in layout.populations]:
+            yield from (unknown("population", name, layout.populations) for name in strangers)
+            return
+        times = layout.members[[layout.populations.index(name) for name in self.prevalence]].sum(0)
+        for subtype in np.flatnonzero(times != 1)[:1]:
+            where = "more than one" if times[subtype] else "none"
+            yield f"a participant with {layout.example(int(subtype))} is in {where} of these populations"
 
     def _prior_faults(self, endpoint: Endpoint) -> Iterator[str]:
         prior, continuous = self.prior, endpoint.type == "continuous"

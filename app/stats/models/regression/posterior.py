@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from app.stats.arrays import Bools, Estimate, Floats, Ints, pack
 from app.stats.contrast import Scale, contrast, neutral
-from app.stats.models.regression.fit import Standardised
 from app.stats.models.regression.forecast import Forecast
 from app.stats.models.regression.report import report
+from app.stats.models.regression.standard import Standardised
 from app.stats.models.regression.trial import Trial
 from app.stats.regression.arrays import Reals
 

@@ -47,7 +47,9 @@ class Variables:
         if isinstance(settings.time, Time):
             days = people.day[people.observed]
             # The margin keeps a whole number of buckets whole, however the days were rounded.
-            back = ((days[-1] if len(days) else 0) - people.day) / settings.time.every_days + 1e-6
+            every = settings.time.every_days
+            start = (days[-1] if len(days) else 0) - (settings.time.latest_days or every)
+            back = (start - people.day) / every + 1 + 1e-6
             rows[TIME] = np.maximum(back, 0).astype(np.intp)
             levels[TIME] = int(rows[TIME].max(initial=0)) + 1
         return cls(rows, levels, spreads)

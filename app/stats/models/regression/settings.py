@@ -61,6 +61,14 @@ class Settings(Part):
         None, max_length=30, description="The days on which a hazard may change; by default, quantiles of the events."
     )
     at_day: Annotated[Days, Field(gt=0)] | None = Field(None, description="Report cumulative incidence by this day.")
+    prevalence: dict[Name, Positive] | None = Field(
+        None, description="A weight for each of some populations that divide everybody; by default, as randomized."
+    )
+
+    @cached_property
+    def modifiers(self) -> frozenset[str]:
+        """The names that an arm's effect depends on."""
+        return frozenset(name for term in self.terms if term.differs_by_arm for name in term.others)
 
     @cached_property
     def variables(self) -> tuple[str, ...]:

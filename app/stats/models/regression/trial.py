@@ -7,17 +7,17 @@ from zlib import crc32
 
 import numpy as np
 
-from app.stats.arrays import Bools, Floats, Ints
+from app.stats.arrays import Bools, Ints
 from app.stats.cut import Participants
 from app.stats.endpoints import Endpoint
 from app.stats.layout import Layout
 from app.stats.models.regression.alike import Likeness
 from app.stats.models.regression.columns import TooLargeError
-from app.stats.models.regression.effects import ARM, TIME
 from app.stats.models.regression.families import family_of
-from app.stats.models.regression.fit import Fit, Standardised
-from app.stats.models.regression.rows import Rows, Variables, take
+from app.stats.models.regression.fit import Fit
+from app.stats.models.regression.rows import Variables
 from app.stats.models.regression.settings import Settings
+from app.stats.models.regression.standard import Standardised, kinds_of
 
 
 @dataclass(eq=False)
@@ -58,7 +58,8 @@ class Trial:
         if (fit := self._fit(included)) is None:
             return None
         if (key := (fit, subtypes.tobytes())) not in self._views:
-            self._views[key] = Standardised(fit, *self._kinds(subtypes))
+            kinds = kinds_of(self.layout, self.variables, self.people, subtypes, self.settings.prevalence)
+            self._views[key] = Standardised(fit, *kinds)
         return self._views[key]
 
     def _fit(self, included: Bools) -> Fit | None:
@@ -75,19 +76,3 @@ class Trial:
                 except (TooLargeError, np.linalg.LinAlgError) as error:
                     self.fail(str(error))
         return self.fits[key]
-
-    def _kinds(self, subtypes: Bools) -> tuple[Rows, Floats]:
-        """The kinds of participant in the subtypes, and their shares among those randomized."""
-        rows = {name: values for name, values in self.variables.rows.items() if name not in (ARM, TIME)}
-        if not rows:
-            return rows, np.ones(1)
-        rows = take(rows, chosen) if (chosen := subtypes[self.people.subtype]).any() else self._imagined(rows, subtypes)
-        kinds, kind = self.variables.distinct(rows | {ARM: np.zeros(len(next(iter(rows.values()))), np.intp)})
-        return kinds, np.bincount(kind) / len(kind)
-
-    def _imagined(self, rows: Rows, subtypes: Bools) -> Rows:
-        """For subtypes that have nobody yet: the other participants, given each of their levels in turn."""
-        levels = np.argwhere(subtypes[self.layout.subtypes])
-        count = len(levels) * max(1, len(self.people.day) // len(levels))
-        rows = rows | {name: levels[:, axis] for axis, name in enumerate(self.layout.splitting) if name in rows}
-        return {name: np.resize(values, count) for name, values in rows.items()}

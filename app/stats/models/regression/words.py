@@ -25,11 +25,15 @@ def describe(settings: Settings, name: str, endpoint: Endpoint) -> str:
         source = settings.offset if isinstance(settings.offset, str) else f"set by {listed(settings.offset)}"
         sentences.append(f"The offset is {source}.")
     if isinstance(time := settings.time, Time):
-        sentences.append(f"In buckets of {time.every_days:g} days it adjusts for {time.effect.describe(unit)}.")
+        latest = f" ({time.latest_days:g} for the latest)" if time.latest_days else ""
+        sentences.append(f"In buckets of {time.every_days:g} days{latest} it adjusts for {time.effect.describe(unit)}.")
     elif time:
         sentences.append("A trend over time is ignored, and would bias it.")
     parameter = f"cumulative incidence by day {settings.at_day:g}" if settings.at_day else endpoint.parameter
     when = ", at the time of the latest outcomes" if isinstance(time, Time) else ""
+    if settings.prevalence:
+        total = sum(settings.prevalence.values())
+        when += f", weighted as {listed(f'{name} {share / total:.1%}' for name, share in settings.prevalence.items())}"
     return " ".join([*sentences, f"An arm's {parameter} is its average over the population's participants{when}."])
 
 
