@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 
 from app.api.problems import MEDIA_TYPE, ProblemDetails
 from app.api.routing import StrictRoute
-from app.conduct import access
+from app.conduct import access, signatures
 from app.conduct.errors import NotFoundError, UnauthenticatedError
 from app.conduct.inputs import ID_PATTERN
 from app.conduct.roles import HOLDERS, Actor, Permission
@@ -43,6 +43,10 @@ class Call:
     actor: Actor
     trial: str
     test: bool
+
+    def signer(self, body: signatures.Signed) -> Actor:
+        """The actor for an action that signs or re-authenticates."""
+        return signatures.confirm(self.service, self.actor, body.signature)
 
     def answer(self, model: type[Answer], values: Mapping[Any, Any], status: int = 200) -> Response:
         body = model.model_validate({"test": self.test, **values}).model_dump_json(exclude_unset=True)

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-APPEND_ONLY: tuple[str, ...] = ()
+APPEND_ONLY = ("signatures",)
 
 
 def create() -> None:
@@ -22,4 +22,19 @@ def create() -> None:
         sa.ForeignKeyConstraint(["trial"], ["trials.id"], name="tokens_trial_fk"),
         sa.PrimaryKeyConstraint("hash", name="tokens_pk"),
         sa.UniqueConstraint("trial", "id", name="tokens_trial_id_uq"),
+    )
+    op.create_table(
+        "signatures",
+        sa.Column("trial", sa.Text(), nullable=False),
+        sa.Column("entry", sa.Integer(), nullable=False),
+        sa.Column("account", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("meaning", sa.Text(), nullable=False),
+        sa.Column("record_table", sa.Text(), nullable=False),
+        sa.Column("record_entry", sa.Integer(), nullable=False),
+        sa.Column("record_hash", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["trial"], ["trials.id"], name="signatures_trial_fk"),
+        sa.PrimaryKeyConstraint("trial", "entry", name="signatures_pk"),
     )

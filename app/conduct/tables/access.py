@@ -2,7 +2,7 @@
 
 from sqlalchemy import Column, ForeignKey, ForeignKeyConstraint, Integer, Table, Text, UniqueConstraint
 
-from app.conduct.tables.base import metadata, required
+from app.conduct.tables.base import metadata, recorded_table, required
 from app.infra.database import Moment
 
 tokens = Table(
@@ -19,4 +19,16 @@ tokens = Table(
     Column("revoked_at", Moment),
     UniqueConstraint("trial", "id"),
     ForeignKeyConstraint(["trial", "site"], ["sites.trial", "sites.id"]),
+)
+
+signatures = recorded_table(
+    "signatures",
+    required("account", Text),
+    required("name", Text),
+    required("role", Text),
+    required("at", Moment),
+    required("meaning", Text),
+    required("record_table", Text),
+    required("record_entry", Integer),
+    required("record_hash", Text),
 )
