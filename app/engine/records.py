@@ -9,6 +9,7 @@ from app.design.document import Design
 from app.stats.arrays import pack
 from app.stats.data import MAIN, Assignments, Data, Outcomes
 from app.stats.endpoints import Endpoint
+from app.stats.endpoints.base import all_series
 from app.stats.factors import SITE
 
 
@@ -23,7 +24,7 @@ class Participant(NamedTuple):
     factors: Mapping[str, str | float]
     """As `Design.checked_factors` gives them."""
     outcomes: Mapping[str, Sequence[Report]]
-    """By endpoint, every version so far, oldest first."""
+    """By the keys of the endpoints' `series`: every version so far, oldest first."""
     day: float = 0.0
     site: int = 0
     offered: Collection[str] | None = None
@@ -57,7 +58,7 @@ def data_of(design: Design, participants: Sequence[Participant]) -> Data:
     main.group[0] = main.group_of(np.zeros(1, int), subtype[0, first], offered[None, first])[0, kind]
 
     outcomes = {}
-    for name, endpoint in design.endpoints.items():
+    for name, endpoint in all_series(design.endpoints).items():
         by_events = design.looks.count == "events" and name == design.primary_endpoint
         rows = [_latest(endpoint, each.outcomes.get(name, ()), by_events) for each in ordered]
         value, exposure, reported = np.ascontiguousarray(column(rows, _ABSENT).transpose(2, 0, 1))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from app.stats.arrays import Bools, Floats, Ints, count_up_to
 from app.stats.data import Data, Window
 from app.stats.endpoints import Endpoint
+from app.stats.endpoints.base import all_series
 from app.stats.layout import Layout
 
 
@@ -44,6 +45,11 @@ class Cut:
         return replace(self, rows=self.rows[index], day=self.day[index])
 
     @cached_property
+    def series(self) -> Mapping[str, Endpoint]:
+        """The endpoints and their early visits. Each method that takes an endpoint takes any of these."""
+        return all_series(self.endpoints)
+
+    @cached_property
     def size(self) -> Ints:
         """[T]: the number randomized."""
         return count_up_to(self.data.day, self.rows, self.day)
@@ -66,16 +72,16 @@ class Cut:
 
     def entry(self, endpoint: str) -> Floats:
         """[all trials, N]: the day from which each outcome counts."""
-        part, outcomes = self.endpoints[endpoint], self.data.outcomes[endpoint]
+        part, outcomes = self.series[endpoint], self.data.outcomes[endpoint]
         return self.data.derived(
             ("entry", endpoint, self.early), lambda rows: part.entry(self.data.day[rows], outcomes, rows, self.early)
         )
 
     def totals(self, endpoint: str) -> Floats:
         """[1 + statistics, T, G, A]: the number of outcomes, then the sums of the endpoint's statistics."""
-        part, outcomes = self.endpoints[endpoint], self.data.outcomes[endpoint]
+        part, outcomes = self.series[endpoint], self.data.outcomes[endpoint]
         if part.accumulates:
-            observed, value, exposure = self._observe(endpoint, (self.rows, slice(0, self.size.max())))
+            observed, value, exposure = self.observe(endpoint, (self.rows, slice(0, self.size.max())))
             return self.data.main.add_up((self.rows, slice(0, self.size.max())), observed, (value, exposure))
         origin = self.origin(endpoint)[:, None]
         running = self.data.totals((endpoint, self.early), part.statistics)
@@ -83,13 +89,13 @@ class Cut:
 
     def origin(self, endpoint: str) -> Floats:
         """[T]: what the values in `totals` are measured from."""
-        return self.endpoints[endpoint].origin(self.data.outcomes[endpoint], self.rows)
+        return self.series[endpoint].origin(self.data.outcomes[endpoint], self.rows)
 
     def participants(self, trial: int, endpoint: str) -> Participants:
         """The rows of one trial of the cut, for a model that needs more than totals."""
         one, size = self[np.array([trial])], self.size[trial]
         row, main = one.rows[0], self.data.main
-        observed, value, exposure = one._observe(endpoint, (one.rows, slice(0, size)))
+        observed, value, exposure = one.observe(endpoint, (one.rows, slice(0, size)))
         return Participants(
             day=self.data.day[row, :size],
             arm=main.arm[row, :size],
@@ -101,9 +107,8 @@ class Cut:
             exposure=exposure[0],
         )
 
-    def _observe(self, endpoint: str, window: Window) -> tuple[Bools, Floats, Floats]:
+    def observe(self, endpoint: str, window: Window) -> tuple[Bools, Floats, Floats]:
+        """[T, n]: whose outcome may be analysed, with its value and exposure."""
         day = self.day[:, None]
         entered = self.entry(endpoint)[window] <= day
-        return self.endpoints[endpoint].observe(
-            self.data.day[window], self.data.outcomes[endpoint], window, day, entered
-        )
+        return self.series[endpoint].observe(self.data.day[window], self.data.outcomes[endpoint], window, day, entered)

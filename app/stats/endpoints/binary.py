@@ -13,6 +13,7 @@ class Binary(BaseEndpoint):
 
     parameter = "rate"
     support = (0, 1)
+    direction = -1
 
     def read(self, raw: object) -> int:
         return flag(raw, "a binary value")

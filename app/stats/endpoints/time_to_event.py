@@ -1,24 +1,35 @@
 """Days from randomization until an event, or until the last contact without one."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
+from pydantic import Field, model_validator
 
 from app.stats.arrays import Bools, Floats, Ints
 from app.stats.data import Outcomes, Window
 from app.stats.endpoints.base import BaseEndpoint, Generated, flag, number, pair
+from app.stats.part import Days
 
 
 class TimeToEvent(BaseEndpoint):
     """`due_days` is the length of follow-up: later events do not count. Without it, follow-up has no end of its own."""
 
     type: Literal["time_to_event"]
+    from_day: Days | None = Field(
+        None, description="Surveillance starts on this day. Whoever has the event earlier is left out."
+    )
 
     parameter = "hazard"
     support = (0, np.inf)
     statistics = 2
     has_exposure = True
     accumulates = True
+
+    @model_validator(mode="after")
+    def _starts_in_time(self) -> Self:
+        if self.from_day and self.from_day >= self.horizon:
+            raise ValueError("from_day must come before due_days")
+        return self
 
     @property
     def horizon(self) -> float:
@@ -49,7 +60,8 @@ class TimeToEvent(BaseEndpoint):
     def describe(self) -> str:
         time = "longer" if self.better == "lower" else "shorter"
         followed = f", followed for {self.due_days:g} days" if self.due_days else ""
-        return f"a {self.better} hazard (a {time} time to the event) is better{followed}"
+        counted = f"; events and time at risk count from day {self.from_day:g}" if self.from_day else ""
+        return f"a {self.better} hazard (a {time} time to the event) is better{followed}{counted}"
 
     def complete(self, value: Any, exposure: Any) -> Any:
         return (value == 1) | (exposure >= self.horizon)
@@ -57,12 +69,19 @@ class TimeToEvent(BaseEndpoint):
     def entry(self, randomized: Floats, outcomes: Outcomes, rows: Ints | slice, early: bool) -> Floats:
         """The day on which the event, or a whole follow-up without it, was reported."""
         assert outcomes.exposure is not None
-        return np.where(self.complete(outcomes.value[rows], outcomes.exposure[rows]), outcomes.reported[rows], np.inf)
+        counts = self.complete(outcomes.value[rows], days := outcomes.exposure[rows])
+        return np.where(counts & (days >= self.from_day) if self.from_day else counts, outcomes.reported[rows], np.inf)
 
     def settled(self, randomized: Floats, outcomes: Outcomes, rows: Ints | slice, grace_days: float) -> Floats:
-        entry = self.entry(randomized, outcomes, rows, early=True)
-        entry = np.where(np.isnan(outcomes.value[rows]), outcomes.reported[rows], entry)
-        return np.minimum(entry, randomized + self.horizon + grace_days)
+        return np.minimum(self._last_word(outcomes, rows), randomized + self.horizon + grace_days)
+
+    def awaited(self, randomized: Floats, outcomes: Outcomes, window: Window, day: Floats, grace_days: float) -> Bools:
+        return np.asarray(day < np.minimum(self._last_word(outcomes, window), randomized + self.horizon + grace_days))
+
+    def _last_word(self, outcomes: Outcomes, at: Window | Ints | slice) -> Floats:
+        assert outcomes.exposure is not None
+        value = outcomes.value[at]
+        return np.where(self.complete(value, outcomes.exposure[at]) | np.isnan(value), outcomes.reported[at], np.inf)
 
     def observe(
         self, randomized: Floats, outcomes: Outcomes, window: Window, day: Floats, entered: Bools
@@ -76,4 +95,6 @@ class TimeToEvent(BaseEndpoint):
             contact = np.clip(day - randomized, 0, days)
             contact = np.floor(contact / every) * every if every else contact
         exposure = np.where(reported, days, contact)
+        if self.from_day:
+            reported, exposure = reported & (days >= self.from_day), np.maximum(exposure - self.from_day, 0)
         return reported | (exposure > 0), np.where(reported, value, 0), exposure
