@@ -54,13 +54,8 @@ def _panels(
     own: Distribution, rivals: Distribution, present: Bools, scale: Scale, amount: Floats, tolerance: float
 ) -> tuple[Ints, Floats]:
     """Each panel's case and ends. They widen away from every peak, so that no narrow peak hides between nodes."""
-
-    def around(distribution: Distribution) -> Floats:
-        place, width = distribution.peak_z()
-        return place[..., None] + width[..., None] * _OFFSETS
-
-    mine = around(own)
-    theirs = np.where(present[..., None], own.moved_z(scale, around(rivals), amount[:, None, None]), -np.inf)
+    mine = own.knots_z(_OFFSETS)
+    theirs = np.where(present[..., None], own.moved_z(scale, rivals.knots_z(_OFFSETS), amount[:, None, None]), -np.inf)
     knots = np.sort(np.concatenate([mine, theirs.reshape(len(mine), -1)], 1))
     knots = np.clip(knots, mine.min(1, keepdims=True), mine.max(1, keepdims=True))
     case, index = np.nonzero(np.diff(own[:, None].cdf_z(knots)) > tolerance / 100 / knots.shape[1])

@@ -17,6 +17,7 @@ from app.stats.arrays import Bools, Estimate, Floats, Ints
 from app.stats.contrast import Scale, moved, opposite, slope
 from app.stats.exact.adaptive import beats_all
 from app.stats.exact.distributions import Distribution
+from app.stats.exact.mixture import Mixture
 
 _NODES = (24, 40, 64, 128)
 _CHUNK = 30_000
@@ -103,8 +104,8 @@ def probability_best(arms: Distribution, present: Bools, sign: int, tolerance: f
     contest = present.sum(1) > 1
     result = Estimate.exact(np.where(np.isnan(start)[:, None] & contest[:, None], np.nan, present))
     if (cases := _refine(result, contest & ~np.isnan(start), peaks, present.shape[1], tolerance, fixed)).size:
-        case, arm = np.nonzero(present[cases])
-        case = cases[case]
+        among, arm = np.nonzero(present[cases])
+        case = cases[among]
         rivals = present[case] & (np.arange(present.shape[1]) != arm[:, None])
         found = beats_all(arms[case, arm], arms[case], rivals, sign, "difference", np.zeros(len(case)), tolerance)
         result.value[case, arm], result.error[case, arm] = found
@@ -117,6 +118,8 @@ def probability_above(
     arm: Distribution, reference: Distribution, scale: Scale, amount: Floats, tolerance: float
 ) -> Estimate:
     """[M]: Pr(the arm's contrast with the reference exceeds `amount`). NaN if any of the three is not defined."""
+    if isinstance(arm, Mixture) or isinstance(reference, Mixture):
+        return _mixtures_above(Mixture.of(arm), Mixture.of(reference), scale, amount, tolerance)
     (low, high), (other_low, other_high) = arm.window(_reach(tolerance / 2)), reference.window(_reach(tolerance / 2))
     start = np.maximum(low, moved(scale, other_low, amount))
     end = np.maximum(start, np.minimum(high, moved(scale, other_high, amount)))
@@ -140,3 +143,13 @@ def probability_above(
         found = beats_all(arm[cases], reference[cases, None], present, 1, scale, amount[cases], tolerance)
         result.value[cases], result.error[cases] = found
     return _finish(result)
+
+
+def _mixtures_above(arm: Mixture, reference: Mixture, scale: Scale, amount: Floats, tolerance: float) -> Estimate:
+    """Pair by pair of components, as each has one peak. Pairs of next to no weight count only in the error."""
+    weights = arm.weights[:, :, None] * reference.weights[:, None, :]
+    case, own, other = np.nonzero(weights > tolerance / 10 / (weights.shape[1] * weights.shape[2]))
+    pairs = arm.components[case, own], reference.components[case, other]
+    found, weight = probability_above(*pairs, scale, amount[case], tolerance), weights[case, own, other]
+    value, error, kept = (np.bincount(case, weight * each, len(amount)) for each in (*found, 1))
+    return _finish(Estimate(value / kept, np.where(kept > 0, error + np.abs(1 - kept), 0)))

@@ -30,6 +30,10 @@ class Distribution(Batch, ABC):
     def quantile(self, probability: Floats | float) -> Floats: ...
 
     @abstractmethod
+    def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
+        """Draws of a shape that the parameters broadcast to."""
+
+    @abstractmethod
     def cdf(self, x: Floats) -> Floats: ...
 
     @abstractmethod
@@ -44,8 +48,8 @@ class Distribution(Batch, ABC):
         return np.sqrt(self.variance())
 
     @abstractmethod
-    def peak_z(self) -> tuple[Floats, Floats]:
-        """The place and width of the peak on z."""
+    def knots_z(self, offsets: Floats) -> Floats:
+        """[..., knots]: the points on z that are these many peak widths from a peak."""
 
     @abstractmethod
     def log_density_z(self, z: Floats) -> Floats: ...
@@ -56,6 +60,10 @@ class Distribution(Batch, ABC):
     @abstractmethod
     def moved_z(self, scale: Scale, z: Floats, amount: Floats) -> Floats:
         """`contrast.moved` on z, infinite beyond the support."""
+
+
+def _around(place: Floats, width: Floats, offsets: Floats) -> Floats:
+    return place[..., None] + width[..., None] * offsets
 
 
 @dataclass(frozen=True)
@@ -71,10 +79,13 @@ class Beta(Distribution):
         return mean * (1 - mean) / (self.a + self.b + 1)
 
     def quantile(self, probability: Floats | float) -> Floats:
-        return special.betaincinv(self.a, self.b, probability)
+        return np.asarray(special.betaincinv(self.a, self.b, probability), float)
+
+    def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
+        return rng.beta(self.a, self.b, shape)
 
     def cdf(self, x: Floats) -> Floats:
-        return special.betainc(self.a, self.b, np.clip(x, 0, 1))
+        return np.asarray(special.betainc(self.a, self.b, np.clip(x, 0, 1)), float)
 
     def log_density(self, x: Floats) -> Floats:
         density = (self.a - 1) * np.log(x)
@@ -87,8 +98,8 @@ class Beta(Distribution):
         skew = reach**2 / 2 * (1 - 2 * mean) / (self.a + self.b)
         return np.maximum(mean - half + np.minimum(skew, 0), 0), np.minimum(mean + half + np.maximum(skew, 0), 1)
 
-    def peak_z(self) -> tuple[Floats, Floats]:
-        return np.log(self.a / self.b), np.sqrt(1 / self.a + 1 / self.b)
+    def knots_z(self, offsets: Floats) -> Floats:
+        return _around(np.log(self.a / self.b), np.sqrt(1 / self.a + 1 / self.b), offsets)
 
     def log_density_z(self, z: Floats) -> Floats:
         return self.a * special.log_expit(z) + self.b * special.log_expit(-z) - special.betaln(self.a, self.b)
@@ -122,6 +133,9 @@ class Gamma(Distribution):
     def quantile(self, probability: Floats | float) -> Floats:
         return special.gammaincinv(self.shape, probability) / self.rate
 
+    def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
+        return rng.standard_gamma(self.shape, shape) / self.rate
+
     def cdf(self, x: Floats) -> Floats:
         return special.gammainc(self.shape, np.maximum(x, 0) * self.rate)
 
@@ -133,8 +147,8 @@ class Gamma(Distribution):
         half = reach * np.sqrt(self.shape)
         return np.maximum(self.shape - half, 0) / self.rate, (self.shape + half + reach**2 / 2) / self.rate
 
-    def peak_z(self) -> tuple[Floats, Floats]:
-        return np.log(self.mean()), 1 / np.sqrt(self.shape)
+    def knots_z(self, offsets: Floats) -> Floats:
+        return _around(np.log(self.mean()), 1 / np.sqrt(self.shape), offsets)
 
     def log_density_z(self, z: Floats) -> Floats:
         standard = z + np.log(self.rate)
@@ -169,12 +183,15 @@ class StudentT(Distribution):
     def quantile(self, probability: Floats | float) -> Floats:
         return self.location + self.scale * special.stdtrit(self.freedom, probability)
 
+    def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
+        return self.location + self.scale * rng.standard_t(self.freedom, shape)
+
     def cdf(self, x: Floats) -> Floats:
         return special.stdtr(self.freedom, (x - self.location) / self.scale)
 
     def log_density(self, x: Floats) -> Floats:
         width = self.scale * np.sqrt(self.freedom)
-        density = np.log(1 + ((x - self.location) / width) ** 2)
+        density = np.log1p(((x - self.location) / width) ** 2)
         density *= -(self.freedom + 1) / 2
         density -= np.log(width) + special.betaln(self.freedom / 2, 0.5)
         return density
@@ -183,8 +200,8 @@ class StudentT(Distribution):
         half = self.scale * np.sqrt(self.freedom * np.expm1(reach**2 / self.freedom))
         return self.location - half, self.location + half
 
-    def peak_z(self) -> tuple[Floats, Floats]:
-        return self.location, self.scale
+    def knots_z(self, offsets: Floats) -> Floats:
+        return _around(self.location, self.scale, offsets)
 
     def log_density_z(self, z: Floats) -> Floats:
         return self.log_density(z)

@@ -17,6 +17,9 @@ from app.stats.posterior import Effort
 TOLERATED = 1e-6
 """An analysis fails if a probability's error exceeds both this and ten times the precision asked for."""
 
+Update = Callable[[Floats, Floats, Ints], Distribution]
+"""From totals [statistics, ...], origins and arms, which broadcast together, to the posterior."""
+
 
 @dataclass(frozen=True, eq=False)
 class ExactPosterior:
@@ -27,8 +30,7 @@ class ExactPosterior:
     """[statistics, T, G, A]"""
     origin: Floats
     """[T]: the distributions are of the parameter minus this."""
-    update: Callable[[Floats, Floats], Distribution]
-    """From totals [statistics, ...] and origins to the posterior."""
+    update: Update
     _contrasts: dict[tuple[bytes, Scale, bytes], Estimate] = field(default_factory=dict)
 
     def __getitem__(self, index: Ints) -> "ExactPosterior":
@@ -38,16 +40,12 @@ class ExactPosterior:
     @cached_property
     def marginal(self) -> Distribution:
         """[T, P, A], from every participant of the arm."""
-        return self.update(self.cut.pool(self.totals), self._origin)
+        return self.update(self.cut.pool(self.totals), self._origin, np.arange(self._shape[2]))
 
     def best(self, contenders: Bools) -> Estimate:
-        wanted = pack(contenders)[:, :, None]
-        alike = self.cut.members & (self.cut.data.main.offered(self.cut.rows)[:, None, :] & wanted == wanted)
-        _, populations, arms = contenders.shape
-        totals = self.cut.pool(self.totals, alike).reshape(len(self.totals), -1, arms)
-        posterior = self.update(totals, np.repeat(self.origin, populations)[:, None])
-        found = probability_best(posterior, contenders.reshape(-1, arms), self.sign, self.effort.precision.exact)
-        return self._checked(found)
+        present = contenders.reshape(-1, contenders.shape[-1])
+        posterior = self._among(contenders)
+        return self._checked(probability_best(posterior, present, self.sign, self.effort.precision.exact))
 
     def contrast_above(self, reference: Ints, scale: Scale, amount: Floats | float) -> Estimate:
         key = (reference.tobytes(), scale, np.asarray(amount, float).tobytes())
@@ -98,6 +96,18 @@ class ExactPosterior:
     def _shape(self) -> tuple[int, int, int]:
         return len(self.origin), len(self.cut.layout.populations), len(self.cut.layout.arms)
 
+    def alike(self, contenders: Bools) -> Bools:
+        """[T, P, G]: the groups that could have received every contender."""
+        wanted = pack(contenders)[:, :, None]
+        alike: Bools = self.cut.data.main.offered(self.cut.rows)[:, None, :] & wanted == wanted
+        return self.cut.members & alike
+
+    def _among(self, contenders: Bools) -> Distribution:
+        """[T * P, A]: each arm's posterior, from those who could have received every contender."""
+        _, populations, arms = contenders.shape
+        totals = self.cut.pool(self.totals, self.alike(contenders)).reshape(len(self.totals), -1, arms)
+        return self.update(totals, np.repeat(self.origin, populations)[:, None], np.arange(arms))
+
     def _pairs(self, reference: Ints) -> tuple[Distribution, Distribution]:
         """[T * P * A]: each arm's and the reference's posterior, from those who could have received both."""
         trials, populations, arms = self._shape
@@ -107,7 +117,10 @@ class ExactPosterior:
         other = self.cut.pool(self.totals[:, np.arange(trials), :, reference].transpose(1, 0, 2)[..., None] * both)
         own[:, np.arange(trials), :, reference] = np.nan
         origin = np.repeat(self.origin, populations * arms)
-        return self.update(own.reshape(len(own), -1), origin), self.update(other.reshape(len(own), -1), origin)
+        return (
+            self.update(own.reshape(len(own), -1), origin, np.arange(len(origin)) % arms),
+            self.update(other.reshape(len(own), -1), origin, np.repeat(reference, populations * arms)),
+        )
 
     def _above(self, arm: Distribution, other: Distribution, scale: Scale, amount: Floats) -> Estimate:
         return self._checked(probability_above(arm, other, scale, amount.ravel(), self.effort.precision.exact))

@@ -1,152 +1,107 @@
-"""Independent arms with conjugate priors: beta-binomial, normal with unknown variance, and gamma-Poisson.
+"""Independent arms with conjugate priors, or mixtures of them: beta-binomial, normal, and gamma-Poisson."""
 
-The updates are those of Gelman et al., Bayesian Data Analysis, chapters 2 and 3.
-"""
-
-from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, Literal
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Discriminator, Field, Tag
+from pydantic import Field, Tag
 
 from app.errors import Problem
-from app.stats.arrays import Floats
+from app.stats.arrays import Floats, Ints
 from app.stats.cut import Cut
 from app.stats.endpoints import Endpoint
-from app.stats.exact.distributions import Beta, Distribution, Gamma, StudentT
-from app.stats.exact.posterior import ExactPosterior
+from app.stats.exact.distributions import Distribution
+from app.stats.exact.mixture import Mixture
+from app.stats.exact.posterior import ExactPosterior, Update
 from app.stats.layout import Layout
 from app.stats.models.base import BaseModel
-from app.stats.part import Number, Part, Positive
+from app.stats.part import Label, unknown
 from app.stats.posterior import Effort
+from app.stats.priors.families import BetaPrior, GammaPrior, NormalPrior, NormalSettings, Updatable
+from app.stats.priors.forms import KEYS, Flat, Forms, Prior, by_form, flattened
 
-Shape = Annotated[Number, Field(ge=1e-6, le=1e6)]
-
-
-class BetaPrior(Part):
-    beta: tuple[Shape, Shape]
-
-    def update(self, totals: Floats, origin: Floats) -> Distribution:
-        outcomes, ones = totals
-        return Beta(self.beta[0] + ones, self.beta[1] + outcomes - ones)
-
-    def describe(self) -> str:
-        return f"a Beta({self.beta[0]:g}, {self.beta[1]:g}) prior"
-
-
-class GammaPrior(Part):
-    gamma: tuple[Shape, Annotated[Number, Field(ge=0)]] = Field(description="Events, and exposure or days.")
-
-    def update(self, totals: Floats, origin: Floats) -> Distribution:
-        _, events, exposure = totals
-        rate = self.gamma[1] + exposure
-        return Gamma(self.gamma[0] + events, np.where(rate > 0, rate, np.nan))
-
-    def describe(self) -> str:
-        return f"a gamma prior worth {self.gamma[0]:g} events in an exposure of {self.gamma[1]:g}"
-
-
-class NormalSettings(Part):
-    mean: Number
-    sd: Positive = Field(description="A guess at the standard deviation between participants.")
-    weight: Annotated[Number, Field(ge=1e-6)] = Field(description="How many participants the mean is worth.")
-    sd_weight: Annotated[Number, Field(ge=1)] = Field(1, description="How many participants the sd is worth.")
-
-
-class NormalPrior(Part):
-    normal: NormalSettings
-
-    def update(self, totals: Floats, origin: Floats) -> Distribution:
-        prior, (count, mean, squares) = self.normal, _moments(totals)
-        weight, freedom, distance = prior.weight + count, prior.sd_weight + count, prior.mean - origin - mean
-        squares = squares + prior.sd_weight * prior.sd**2 + prior.weight * count / weight * distance**2
-        return StudentT(mean + prior.weight / weight * distance, np.sqrt(squares / freedom / weight), freedom)
-
-    def describe(self) -> str:
-        prior = self.normal
-        return (
-            f"a prior mean of {prior.mean:g}, worth {prior.weight:g} participants, "
-            f"and a prior sd of {prior.sd:g}, worth {prior.sd_weight:g}"
-        )
-
-
-class _NormalReference:
-    """Flat on the mean and the log sd. An arm has no posterior until it has two different values."""
-
-    def update(self, totals: Floats, origin: Floats) -> Distribution:
-        count, mean, squares = _moments(totals)
-        freedom = np.where((count > 1) & (squares > 1e-13 * totals[2]), count - 1, np.nan)
-        return StudentT(mean, np.sqrt(squares / freedom / (freedom + 1)), freedom)
-
-    def describe(self) -> str:
-        return "the reference prior, flat on the mean and the log sd"
-
-
-def _moments(totals: Floats) -> tuple[Floats, Floats, Floats]:
-    count, total, squares = totals
-    mean = total / np.maximum(count, 1)
-    return count, mean, np.maximum(squares - total * mean, 0)
-
-
+_FLAT_NORMAL = NormalPrior.model_construct(normal=NormalSettings.model_construct(mean=0, sd=0, weight=0, sd_weight=-1))
 # The reference priors are Jeffreys' for each parameter, so a change of units changes no probability.
-_FAMILIES: dict[str, tuple[type[Part], str, BetaPrior | GammaPrior | _NormalReference]] = {
-    "binary": (BetaPrior, "{beta: [a, b]}", BetaPrior(beta=(0.5, 0.5))),
-    "continuous": (NormalPrior, "{normal: {mean, sd, weight}}", _NormalReference()),
-    "count": (GammaPrior, "{gamma: [events, exposure]}", GammaPrior(gamma=(0.5, 0))),
-    "time_to_event": (GammaPrior, "{gamma: [events, days]}", GammaPrior(gamma=(0.5, 0))),
+REFERENCE: dict[str, BetaPrior | GammaPrior | NormalPrior] = {
+    "binary": BetaPrior(beta=(0.5, 0.5)),
+    "continuous": _FLAT_NORMAL,
+    "count": GammaPrior(gamma=(0.5, 0)),
+    "time_to_event": GammaPrior(gamma=(0.5, 0)),
 }
+UNIFORM = BetaPrior(beta=(1, 1))
 
-
-def _family(raw: Any) -> str | None:
-    return raw if isinstance(raw, str) else next(iter(dict(raw)), None) if isinstance(raw, dict | Part) else None
-
-
-Prior = Annotated[
-    Annotated[BetaPrior, Tag("beta")]
-    | Annotated[GammaPrior, Tag("gamma")]
-    | Annotated[NormalPrior, Tag("normal")]
-    | Annotated[Literal["reference"], Tag("reference")],
-    Discriminator(
-        _family,
-        custom_error_type="prior",
-        custom_error_message="expected reference, or a mapping with the key beta, gamma or normal",
-    ),
-]
+ArmPrior = Annotated[Forms | Annotated[Literal["reference"], Tag("reference")], by_form(f"reference, or {KEYS}")]
 
 
 class Conjugate(BaseModel):
     kind: Literal["conjugate"]
-    prior: Prior | None = Field(
+    prior: ArmPrior | None = Field(
         None, description="Each arm's prior. Required, but for Beta(1, 1) on a binary endpoint."
     )
+    arm_priors: dict[Label, ArmPrior] | None = Field(None, description="For the arms that have a prior of their own.")
     time: Literal["ignored"] | None = Field(None, description="Required when allocation ratios change.")
 
     @property
     def treats_time(self) -> bool:
         return self.time is not None
 
-    def prior_for(self, endpoint: Endpoint) -> BetaPrior | GammaPrior | NormalPrior | _NormalReference:
-        if self.prior == "reference":
-            return _FAMILIES[endpoint.type][2]
-        return self.prior or BetaPrior(beta=(1, 1))
+    def prior_for(self, endpoint: Endpoint, arm: str = "") -> Prior:
+        prior = (self.arm_priors or {}).get(arm, self.prior)
+        return REFERENCE[endpoint.type] if isinstance(prior, str) else prior or UNIFORM
+
+    def update(self, endpoint: Endpoint, arms: Sequence[str]) -> Update:
+        if not self.arm_priors and isinstance(prior := self.prior_for(endpoint), Updatable):
+            return lambda totals, origin, _: prior.update(totals, origin)
+        return _by_arm(REFERENCE[endpoint.type], [flattened(self.prior_for(endpoint, arm)) for arm in arms])
 
     def fit(self, name: str, cut: Cut, effort: Effort) -> ExactPosterior:
         endpoint = cut.endpoints[self.endpoint]
-        update = self.prior_for(endpoint).update
+        update = self.update(endpoint, cut.layout.arms)
         return ExactPosterior(cut, effort, endpoint.sign, cut.totals(self.endpoint), cut.origin(self.endpoint), update)
 
     def problems(self, layout: Layout, endpoints: Mapping[str, Endpoint]) -> Iterator[Problem]:
         endpoint = endpoints[self.endpoint]
-        if endpoint.type not in _FAMILIES:
+        if endpoint.type not in REFERENCE:
             yield Problem(f"there is no conjugate model of an endpoint of type {endpoint.type}", "kind")
             return
-        family, form, _ = _FAMILIES[endpoint.type]
-        if self.prior != "reference" and not isinstance(self.prior_for(endpoint), family):
-            yield Problem(f"a {endpoint.type} endpoint needs the prior {form}, or reference", "prior")
+        family = type(REFERENCE[endpoint.type])
+        fields = {arm: f"arm_priors.{arm}" if arm in (self.arm_priors or ()) else "prior" for arm in layout.arms}
+        for arm in (arm for arm in self.arm_priors or () if arm not in fields):
+            yield Problem(unknown("arm", arm, layout.arms), f"arm_priors.{arm}")
+        for arm, field in fields.items():
+            if flattened(self.prior_for(endpoint, arm)).family is not family:
+                yield Problem(f"a {endpoint.type} endpoint needs the prior {family.form}, or reference", field)
 
     def describe(self, endpoints: Mapping[str, Endpoint]) -> str:
         endpoint = endpoints[self.endpoint]
+
+        def words(arm: str) -> str:
+            prior = self.prior_for(endpoint, arm)
+            return "the reference prior, flat on the mean and the log sd" if prior is _FLAT_NORMAL else prior.describe()
+
         constant = " constant" if endpoint.accumulates else ""
+        shared = "" if self.arm_priors and not self.prior and endpoint.type != "binary" else f", with {words('')}"
+        own = "".join(f" The arm {arm} has {words(arm)}." for arm in self.arm_priors or ())
         time = " A trend over time is ignored, and would bias it." if self.time else ""
-        prior = self.prior_for(endpoint).describe()
-        return f"Each arm has its own{constant} {endpoint.parameter} for {self.endpoint}, with {prior}.{time}"
+        return f"Each arm has its own{constant} {endpoint.parameter} for {self.endpoint}{shared}.{own}{time}"
+
+
+def _by_arm(family: Updatable, priors: Sequence[Flat]) -> Update:
+    """A prior with fewer components than the others repeats its last, with no weight."""
+    sizes = np.array([len(prior.weights) for prior in priors])
+    places = [np.minimum(np.arange(sizes.max()), size - 1) for size in sizes]
+    parameters = np.stack([prior.parameters[:, at] for prior, at in zip(priors, places, strict=True)], 1)
+    log_weights = np.full(parameters.shape[1:], -np.inf)
+    for row, prior in zip(log_weights, priors, strict=True):
+        row[: len(prior.weights)] = np.log(prior.weights)
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def update(totals: Floats, origin: Floats, arm: Ints) -> Distribution:
+        if (sizes[arm] == 1).all():
+            return family.posterior(parameters[:, arm, 0], totals, origin)
+        given = parameters[:, arm], totals[..., None], origin[..., None]
+        # A prior on its own may be improper, and then has no marginal likelihood.
+        evidence = np.where(sizes[arm, None] > 1, family.log_evidence(*given), 0)
+        return Mixture.weighed(log_weights[arm] + evidence, family.posterior(*given))
+
+    return update
