@@ -9,5 +9,18 @@ from app.stats.endpoints.continuous import Continuous
 from app.stats.endpoints.count import EventCount
 from app.stats.endpoints.levels import Categories, Ordinal
 from app.stats.endpoints.time_to_event import TimeToEvent
+from app.stats.endpoints.timed_binary import TimedBinary
+from app.stats.endpoints.treatment import Administrations, DoseReceived
 
-Endpoint = Annotated[Binary | Continuous | EventCount | TimeToEvent | Ordinal | Categories, Field(discriminator="type")]
+Endpoint = Annotated[
+    Binary
+    | Continuous
+    | EventCount
+    | TimeToEvent
+    | Ordinal
+    | Categories
+    | TimedBinary
+    | DoseReceived
+    | Administrations,
+    Field(discriminator="type"),
+]

@@ -14,6 +14,11 @@ from app.stats.posterior import Effort, Posterior
 class BaseModel(Part):
     endpoint: Name
 
+    @property
+    def endpoints(self) -> dict[str, str]:
+        """Every endpoint that it reads, by the field that names it."""
+        return {"endpoint": self.endpoint}
+
     @abstractmethod
     def fit(self, name: str, cut: Cut, effort: Effort) -> Posterior: ...
 
