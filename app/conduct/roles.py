@@ -45,6 +45,7 @@ class Permission(StrEnum):
     IMPORT_OUTCOMES = auto()
     ENTER_OUTCOMES = auto()
     VIEW_OVERDUE = auto()
+    VIEW_IMPORTS = auto()
     WRITE_REPORTS = auto()
     VIEW_OPEN_REPORTS = auto()
 
@@ -81,6 +82,7 @@ HOLDERS: dict[Permission, frozenset[Role]] = {
     Permission.IMPORT_OUTCOMES: frozenset({Role.EDC, Role.COORDINATOR}),
     Permission.ENTER_OUTCOMES: frozenset({Role.SITE, Role.INVESTIGATOR}),
     Permission.VIEW_OVERDUE: UNBLINDED | {Role.COORDINATOR, Role.SITE, Role.INVESTIGATOR, Role.EDC},
+    Permission.VIEW_IMPORTS: UNBLINDED | {Role.EDC, Role.COORDINATOR},
     Permission.WRITE_REPORTS: frozenset({Role.STATISTICIAN}),
     Permission.VIEW_OPEN_REPORTS: UNBLINDED | {Role.COORDINATOR, Role.AUDITOR},
 }

@@ -9,6 +9,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from app.errors import InputError, Problem
 
 PREFIX = "EQUIPOISE_"
+ADDRESS_PATTERN = r"^[A-Za-z0-9_+'-]+(\.[A-Za-z0-9_+'-]+)*@[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)*$"
 
 
 class Settings(BaseSettings):
@@ -20,6 +21,13 @@ class Settings(BaseSettings):
     secret_key: SecretStr | None = Field(None, min_length=32)
     tick_seconds: float = Field(1, gt=0)
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
+    idle_minutes: float = Field(15, gt=0, le=720)
+    smtp_url: str | None = Field(None, pattern=r"^smtps?://[^/]+/?$", repr=False)
+    mail_from: str | None = Field(None, pattern=ADDRESS_PATTERN)
+    mail_to: str = ""  # The domains and addresses that may be written to, between commas.
+    alerts_to: str | None = Field(None, pattern=ADDRESS_PATTERN)
+    webhook_urls: str = ""  # The URLs that may be called, between commas.
+    checkpoint_file: Path | None = None
 
     @model_validator(mode="after")
     def _has_key(self) -> Self:
@@ -27,6 +35,19 @@ class Settings(BaseSettings):
         if self.database_url and not self.secret_key:
             raise ValueError(f"{PREFIX}SECRET_KEY is required with {PREFIX}DATABASE_URL")
         return self
+
+    @model_validator(mode="after")
+    def _has_addresses(self) -> Self:
+        if self.smtp_url and not (self.mail_from and (self.mail_to or self.alerts_to)):
+            raise ValueError(f"{PREFIX}MAIL_FROM and {PREFIX}MAIL_TO are required with {PREFIX}SMTP_URL")
+        return self
+
+    def may_mail(self, address: str) -> bool:
+        allowed = _listed(f"{self.mail_to},{self.alerts_to or ''}".lower())
+        return bool(self.smtp_url and allowed & {address.lower(), address.lower().partition("@")[2]})
+
+    def may_call(self, url: str) -> bool:
+        return url in _listed(self.webhook_urls)
 
     @property
     def database(self) -> str:
@@ -40,6 +61,10 @@ class Settings(BaseSettings):
         """The variables that give a child process these settings."""
         values = dict(self, secret_key=self.secret_key and self.secret_key.get_secret_value())
         return {PREFIX + name.upper(): str(value or "") for name, value in values.items()}
+
+
+def _listed(text: str) -> set[str]:
+    return {each.strip() for each in text.split(",")} - {""}
 
 
 def read_settings(**given: Any) -> Settings:
