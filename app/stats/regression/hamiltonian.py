@@ -46,12 +46,13 @@ class Chains:
 
     def _move_coefficients(self, rng: np.random.Generator) -> Reals:
         """One trajectory for each chain. Returns its error in energy."""
-        z, velocity = self.z, rng.standard_normal(self.z.shape, self.z.dtype)
+        z = self.z
+        velocity: Reals = rng.standard_normal(z.shape, z.dtype)
         before = (velocity**2).sum(axis=0) / 2 - self.height
         step = np.asarray(rng.uniform(0.4, 1.4, z.shape[1]) * self.angle / self.steps, z.dtype)
         cosine, sine = np.cos(step), np.sin(step)
         point = self.proposal.place(self.log_sds, z)
-        kick = step / 2 * (self.proposal.gradient(self.log_sds, point) + z)
+        kick: Reals = step / 2 * (self.proposal.gradient(self.log_sds, point) + z)
         for _ in range(self.steps):
             velocity += kick
             z, velocity = cosine * z + sine * velocity, cosine * velocity - sine * z

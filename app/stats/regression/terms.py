@@ -5,6 +5,7 @@ from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import erf, gammaincc
 
 from app.stats.regression.arrays import Reals
 
@@ -33,6 +34,9 @@ class HalfNormal:
     def log_density(self, log_sd: Reals) -> Reals:
         return log_sd - np.exp(2 * log_sd) / (2 * self.scale**2)
 
+    def below(self, sd: float) -> float:
+        return float(erf(sd / self.scale / 2**0.5))
+
 
 @dataclass(frozen=True)
 class InverseGamma:
@@ -47,6 +51,9 @@ class InverseGamma:
 
     def log_density(self, log_sd: Reals) -> Reals:
         return -2 * self.shape * log_sd - self.scale * np.exp(-2 * log_sd)
+
+    def below(self, sd: float) -> float:
+        return float(gammaincc(self.shape, self.scale / sd**2))
 
 
 @dataclass(frozen=True)

@@ -87,7 +87,8 @@ class Effect(Part):
     @property
     def positions(self) -> dict[str, tuple[float, ...]]:
         """Where a walk over arms puts each of them, in rising order."""
-        found = self.grid or {arm: (dose,) for arm, dose in (self.doses or {}).items()}
+        found: dict[str, tuple[float, ...]] = {arm: (dose,) for arm, dose in (self.doses or {}).items()}
+        found |= self.grid or {}
         return dict(sorted(found.items(), key=lambda each: each[1]))
 
     @property

@@ -204,13 +204,15 @@ class CategoricalFamily(LevelsFamily):
         return np.asarray(softmax(eta, axis=0))
 
 
+FAMILIES: dict[str, type[Family]] = {
+    "binary": BinaryFamily,
+    "continuous": ContinuousFamily,
+    "count": OverdispersedFamily,
+    "time_to_event": HazardFamily,
+    "ordinal": OrdinalFamily,
+    "categorical": CategoricalFamily,
+}
+
+
 def family_of(settings: Settings, endpoint: Endpoint) -> type[Family]:
-    families: dict[str, type[Family]] = {
-        "binary": BinaryFamily,
-        "continuous": ContinuousFamily,
-        "count": RateFamily if settings.counts == "poisson" else OverdispersedFamily,
-        "time_to_event": HazardFamily,
-        "ordinal": OrdinalFamily,
-        "categorical": CategoricalFamily,
-    }
-    return families[endpoint.type]
+    return RateFamily if settings.counts == "poisson" else FAMILIES[endpoint.type]

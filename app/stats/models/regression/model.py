@@ -18,6 +18,7 @@ from app.stats.layout import Layout
 from app.stats.models.base import BaseModel
 from app.stats.models.regression.alike import Likeness, adjusted_factors
 from app.stats.models.regression.effects import ARM, INTERVAL
+from app.stats.models.regression.families import FAMILIES
 from app.stats.models.regression.posterior import RegressionPosterior
 from app.stats.models.regression.settings import DirichletPrior, InterceptPrior, Settings
 from app.stats.models.regression.trial import Trial
@@ -80,6 +81,9 @@ class Regression(Settings, BaseModel):
 
     def problems(self, layout: Layout, endpoints: Mapping[str, Endpoint]) -> Iterator[Problem]:
         endpoint = endpoints[self.endpoint]
+        if endpoint.type not in FAMILIES:
+            yield Problem(f"there is no regression of an endpoint of type {endpoint.type}", "kind")
+            return
         for setting, kind in _ONLY_FOR.items():
             if getattr(self, setting) is not None and endpoint.type != kind:
                 yield Problem(
