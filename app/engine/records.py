@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from app.design.document import Design
+from app.engine.treatment import as_treated
 from app.stats.arrays import pack
 from app.stats.data import MAIN, Assignments, Data, Outcomes
 from app.stats.endpoints import Endpoint
@@ -59,11 +60,12 @@ def data_of(design: Design, participants: Sequence[Participant]) -> Data:
 
     outcomes = {}
     for name, endpoint in all_series(design.endpoints).items():
-        by_events = design.looks.count == "events" and name == design.primary_endpoint
+        by_events = design.looks.count in ("events", "cohorts") and name == design.primary_endpoint
         rows = [_latest(endpoint, each.outcomes.get(name, ()), by_events) for each in ordered]
         value, exposure, reported = np.ascontiguousarray(column(rows, _ABSENT).transpose(2, 0, 1))
         outcomes[name] = Outcomes(value, reported, exposure if endpoint.has_exposure else None)
-    return Data(day, factors, subtype, {MAIN: main}, outcomes)
+    data = Data(day, factors, subtype, {MAIN: main}, outcomes)
+    return as_treated(design, data, [each.outcomes for each in ordered])
 
 
 _ABSENT = (np.nan, np.nan, np.inf)

@@ -27,6 +27,8 @@ class Outcomes:
     """What a count was counted over, or the days until an event or the last contact."""
     contact_every: float | None = None
     """Days between contacts that show a participant free of the event before their report; 0 is continuously."""
+    days: Floats | None = None
+    """[T, N, M]: for a value that is a list of days, padded with infinity."""
 
 
 class Assignments:
