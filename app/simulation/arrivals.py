@@ -49,7 +49,8 @@ class Arrivals:
             for name in (SITE, *design.factors)
         }
         self._first_profile: Ints = constant
-        self.profile, self.subtype = self._first_profile, self._first_profile
+        self.profile: Ints = constant
+        self.subtype: Ints = constant
         if truth.levels:
             self._first_profile = np.ravel_multi_index([self.factors[name] for name in truth.levels], truth.shape)
             self.profile, self.subtype = self._first_profile.copy(), truth.subtype[self._first_profile]
@@ -63,7 +64,7 @@ class Arrivals:
             elapsed = self._accrual.expected(day) - self._accrual.expected(pace.since[rows])
             pace.used[rows] += elapsed * self._shares(rows).sum(1)
             pace.accepted[rows], pace.since[rows] = accepted[changed], day
-        return rows
+        return np.asarray(rows)
 
     def write(self, rows: Ints, future: Bools) -> None:
         """Give the participants who are still to come [T, N] the days and profiles that the pace implies."""

@@ -22,8 +22,7 @@ def measure(design: Design, played: Played, errors: bool, others: bool) -> Summa
     tally = Tally(len(played.duration))
     if others:
         _verdicts(design, played, tally)
-    if errors:
-        _errors(design, played, tally)
+    _claims(design, played, tally, errors, others)
     if others:
         _sizes(design, played, tally)
         _endings(design, played, tally)
@@ -47,10 +46,9 @@ def _by_arm(design: Design, tally: Tally, name: str, happened: Bools, **where: o
 
 def _verdicts(design: Design, played: Played, tally: Tally) -> None:
     layout = design.layout
-    possible = {"success", *(rule.verdict for rule in design.rules)}
-    if (
-        any(layout.arms[layout.control] in (rule.arms or ()) for rule in success_rules(design).values())
-        and layout.control != NO_ARM
+    possible: set[str | None] = {"success", *(rule.verdict for rule in design.rules)}
+    if any(
+        arm.control and arm.id in (rule.arms or ()) for rule in success_rules(design).values() for arm in design.arms
     ):
         possible.add("control_wins")
     for code, verdict in enumerate(VERDICTS):
@@ -67,18 +65,21 @@ def _verdicts(design: Design, played: Played, tally: Tally) -> None:
                     tally.share(f"{verdict}_by_look", int(count), **place, look=int(look))
 
 
-def _errors(design: Design, played: Played, tally: Tally) -> None:
+def _claims(design: Design, played: Played, tally: Tally, errors: bool, power: bool) -> None:
+    """Successes that are false and that are true, for the arms that can have such a one in the scenario."""
     won = played.state.verdicts == VERDICTS.index("success")
-    false = np.zeros_like(won)
-    null = np.zeros(len(design.arms), bool)
+    made, possible = np.zeros((2, *won.shape), bool), np.zeros((2, len(design.arms)), bool)
+    experimental = np.arange(len(design.arms)) != design.layout.control
     for index, rule in success_rules(design).items():
-        claims = false_claims(design, rule, played.cohort.truth) & design.rule_scopes[index]
-        false |= won & (played.fired[index] > 0) & claims
-        null |= claims.any((0, 1)) | (len(claims) > 1)
-    if null.any():
-        tally.mean("type_i_error", false.any((1, 2)))
-    for arm in np.flatnonzero(null):
-        tally.mean("type_i_error", false[:, :, arm].any(1), arm=design.layout.arms[arm])
+        false = false_claims(design, rule, played.cohort.truth)
+        claims = np.stack([false, ~false]) & design.rule_scopes[index] & experimental
+        made |= won & (played.fired[index] > 0) & claims
+        possible |= claims.any((1, 2)) | (experimental & played.cohort.truth.scenario.uncertain)
+    for name, wanted, happened, arms in zip(("type_i_error", "power"), (errors, power), made, possible, strict=True):
+        if wanted and arms.any():
+            tally.mean(name, happened.any((1, 2)))
+            for arm in np.flatnonzero(arms):
+                tally.mean(name, happened[:, :, arm].any(1), arm=design.layout.arms[arm])
 
 
 def _sizes(design: Design, played: Played, tally: Tally) -> None:

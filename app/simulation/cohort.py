@@ -54,7 +54,7 @@ class Cohort:
     def open_to(self, state: State, day: Floats) -> Offer:
         """From the day on, only those come whom the state offers something."""
         table = offer(self.design, state, False if self._room is None else self._room[state.rows, None] <= 0)
-        self._rewrite(self.arrivals.accept(state.rows, table.offered.any(-1), day))
+        self._rewrite(self.arrivals.accept(state.rows, np.asarray(table.offered.any(-1)), day))
         return table
 
     def enrol(self, state: State, table: Offer, until: Floats) -> None:

@@ -48,8 +48,9 @@ def false_claims(design: Design, rule: Rule | None, truth: Truth) -> Bools:
         amounts = quantity.amounts(endpoint)
         best = moved(quantity.scale, reference, np.array(max(amounts) if endpoint.sign > 0 else min(amounts)))
         holds &= (endpoint.sign * (best - table) > 0) & ~np.isclose(table, best, rtol=1e-9, atol=0)
-    false: Bools = ~(holds[:, None] & truth.members).any(2) & layout.available
-    return false & (np.arange(len(layout.arms)) != layout.control)
+    experimental = layout.available & (np.arange(len(layout.arms)) != layout.control)
+    false: Bools = ~(holds[:, None] & truth.members).any(2) & experimental
+    return false
 
 
 def success_rules(design: Design) -> dict[int, Rule]:

@@ -1,27 +1,21 @@
 """Running a plan on this machine."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
 
 from app.simulation.plan import Plan
 from app.simulation.summary import Row, Summary
 
+Progress = Callable[[Iterator[Summary], int], Iterable[Summary]]
+"""Passes on the shards' summaries as they come, given how many there will be."""
 
-@contextmanager
-def summaries(plan: Plan, jobs: int) -> Iterator[Iterator[Summary]]:
-    """The shards' summaries in order, as they come. The processes have started by the time that it is entered."""
+
+def simulate(plan: Plan, jobs: int = 1, progress: Progress = lambda summaries, _: summaries) -> Row:
     shards = range(len(plan.shards))
     if min(jobs, len(shards)) == 1:
-        yield map(plan.run_shard, shards)
-        return
+        return plan.result(list(progress(map(plan.run_shard, shards), len(shards))))
     pool = ProcessPoolExecutor(min(jobs, len(shards)))
     try:
-        yield pool.map(plan.run_shard, shards)
+        return plan.result(list(progress(pool.map(plan.run_shard, shards), len(shards))))
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def simulate(plan: Plan, jobs: int = 1) -> Row:
-    with summaries(plan, jobs) as found:
-        return plan.result(list(found))

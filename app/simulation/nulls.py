@@ -34,8 +34,11 @@ def expanded(design: Design, document: Scenarios) -> dict[str, Scenario]:
 
 
 def has_null(design: Design, scenario: Scenario) -> bool:
-    false = _false(design, scenario)
-    return bool(success_rules(design)) and (len(false) > 1 or bool(false.any()))
+    return bool(success_rules(design)) and (scenario.uncertain or bool(_false(design, scenario).any()))
+
+
+def has_effect(design: Design, scenario: Scenario) -> bool:
+    return bool(success_rules(design)) and not is_global_null(design, scenario)
 
 
 def is_global_null(design: Design, scenario: Scenario) -> bool:
@@ -46,7 +49,8 @@ def is_global_null(design: Design, scenario: Scenario) -> bool:
 def _false(design: Design, scenario: Scenario) -> Bools:
     """[draws of the truth, P, A]"""
     truth = Truth(design, scenario, Streams(0, range(100)))
-    claims = [false_claims(design, rule, truth) for rule in list(success_rules(design).values()) or [None]]
+    claims = [false_claims(design, rule, truth) for rule in success_rules(design).values()]
+    claims = claims or [false_claims(design, None, truth)]
     return np.asarray(np.any(np.broadcast_arrays(*claims), axis=0))
 
 
@@ -65,7 +69,7 @@ def _partial(design: Design, scenario: Scenario) -> dict[str, Scenario]:
     table = Truth(design, scenario.model_copy(update={"effects": ()}), Streams(0, range(2))).tables[name]
     arms = [index for index in range(len(layout.arms)) if index != layout.control]
     if (
-        len(table) > 1
+        scenario.uncertain
         or len(arms) > MAX_PARTIAL_ARMS
         or any(effect.when and "arm" in effect.when.names for effect in scenario.effects)
     ):

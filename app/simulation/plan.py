@@ -17,10 +17,12 @@ from app.simulation.runner import play
 from app.simulation.scenarios import Scenario, Scenarios
 from app.simulation.streams import Streams
 from app.simulation.summary import Row, Summary, merge, rows
+from app.simulation.traces import trace
 
 MAX_TRIALS = 10_000_000
 MAX_PARTICIPANTS = 10**11
 """Over all trials of all runs, counting each trial at its largest."""
+MAX_EXAMPLES = 20
 MAX_SEED = 2**53 - 1
 
 _BATCH_PARTICIPANTS = 2_000_000
@@ -46,12 +48,16 @@ class Plan:
     scenarios: Scenarios
     trials: int
     seed: int
+    examples: int = 0
+    """How many trials of each scenario to show look by look."""
 
     def __post_init__(self) -> None:
         if not 1 <= self.trials <= MAX_TRIALS:
             raise InputError(Problem(f"expected from 1 to {MAX_TRIALS:,}", "trials"))
         if not 0 <= self.seed <= MAX_SEED:
             raise InputError(Problem(f"expected from 0 to {MAX_SEED}", "seed"))
+        if not 0 <= self.examples <= min(MAX_EXAMPLES, self.trials):
+            raise InputError(Problem(f"expected from 0 to {min(MAX_EXAMPLES, self.trials)}", "examples"))
         if (size := self.trials * len(self.runs) * self.design.max_participants) > MAX_PARTICIPANTS:
             raise InputError(
                 Problem(f"that is up to {size:,} participants; the limit is {MAX_PARTICIPANTS:,}", "trials")
@@ -109,9 +115,19 @@ class Plan:
         return {
             "title": self.design.title,
             "design_hash": self.design.hash,
+            "scenarios": self.scenarios.document,
             "trials": self.trials,
             "seed": self.seed,
             "versions": {name: version(name) for name in ("equipoise", "numpy", "scipy")},
             "characteristics": characteristics,
             "worst_type_i_error": [worst[arm] for arm in (None, *self.design.layout.arms) if arm in worst],
+            "examples": [
+                {
+                    "scenario": name,
+                    "trial": trial,
+                    "looks": trace(self.design, self.scenarios.complete(name), self.seed, trial),
+                }
+                for name in self.scenarios.scenarios
+                for trial in range(self.examples)
+            ],
         }

@@ -36,7 +36,11 @@ class Played:
 
 
 def play(
-    design: Design, scenario: Scenario, streams: Streams, watch: Callable[[Analysis, Cohort], None] | None = None
+    design: Design,
+    scenario: Scenario,
+    streams: Streams,
+    watch: Callable[[Analysis, Cohort], None] | None = None,
+    looks: int = MAX_LOOKS,
 ) -> Played:
     trials, delay = len(streams.trials), scenario.release_delay_days
     cohort, state = Cohort(design, scenario, streams, every_factor=bool(watch)), State.initial(design, trials)
@@ -49,7 +53,7 @@ def play(
         held=np.zeros(trials, np.int64),
         seeds=(streams.uniform("analysis", 1)[:, 0] * 2**52).astype(np.int64),
     )
-    for step in range(MAX_LOOKS):
+    for step in range(looks):
         now = played.duration[state.rows]
         table = cohort.open_to(state, now)
         if cohort.counts_follow_arms:

@@ -25,7 +25,7 @@ class Accrual(Part):
     def expected(self, day: Floats) -> Floats:
         """The mean number of arrivals by the day."""
         ramp = np.minimum(day, self.ramp_up_days)
-        return self.per_day * (day - ramp + ramp**2 / (2 * (self.ramp_up_days or 1)))
+        return np.asarray(self.per_day * (day - ramp + ramp**2 / (2 * (self.ramp_up_days or 1))))
 
     def day_of(self, expected: Floats) -> Floats:
         days, ramp = expected / self.per_day, self.ramp_up_days
@@ -112,13 +112,24 @@ class Setting(Part):
     sites: Annotated[int, Field(strict=True, ge=1, le=1000)] = 10
     factors: dict[Name, Prevalence] = Field({}, description="By default, all levels or values are equally common.")
     endpoints: dict[Name, Behaviour] = Field({})
+    drift_days: Positive | None = Field(None, description="When drift is complete; by default, as accrual should end.")
     release_delay_days: Days = Field(0.0, description="From a look's cut until its release.")
 
 
 class Scenario(Setting):
     truth: dict[Name, dict[Label, ArmTruth]]
     effects: tuple[Effect, ...] = Field((), max_length=200)
-    drift: dict[Name, Number] = Field({}, description="What time adds, as `plus` does, by the planned end of accrual.")
+    drift: dict[Name, Number] = Field({}, description="What time adds, as `plus` does, by `drift_days`.")
+
+    @property
+    def uncertain(self) -> bool:
+        """Whether each trial draws its own truth."""
+        stated = (truth for by_arm in self.truth.values() for truth in by_arm.values())
+        return any(isinstance(truth, Uncertain) and bool(truth.beta or truth.gamma or truth.normal) for truth in stated)
+
+    def planned_days(self, participants: int) -> float:
+        assert self.accrual
+        return float(self.accrual.day_of(np.array(float(participants))))
 
     def behaviour(self, endpoint: str) -> Behaviour:
         return self.endpoints.get(endpoint) or Behaviour()
@@ -140,6 +151,13 @@ class Scenarios(Setting):
             stated = {field: getattr(behaviour, field) for field in behaviour.model_fields_set}
             endpoints[endpoint] = endpoints.get(endpoint, behaviour).model_copy(update=stated)
         return own.model_copy(update=shared | {"factors": self.factors | own.factors, "endpoints": endpoints})
+
+    def drifting_over(self, participants: int) -> "Scenarios":
+        """With drift as slow as in a design of that size, so that designs of other sizes face the same world."""
+        whole = {name: self.complete(name) for name in self.scenarios}
+        days = {name: each.drift_days or each.planned_days(participants) for name, each in whole.items()}
+        own = {name: each.model_copy(update={"drift_days": days[name]}) for name, each in self.scenarios.items()}
+        return self.model_copy(update={"scenarios": own})
 
     @property
     def document(self) -> dict[str, Any]:

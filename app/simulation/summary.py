@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from app.stats.arrays import Bools, Floats, Ints
+from app.stats.arrays import Floats, Ints
 
 Row = dict[str, Any]
 Summary = dict[str, Any]
@@ -20,7 +21,7 @@ class Tally:
     def __init__(self, trials: int) -> None:
         self.summary: Summary = {"trials": trials, "sums": {}, "counts": {}}
 
-    def mean(self, measure: str, values: Floats | Ints | Bools, **where: object) -> None:
+    def mean(self, measure: str, values: ArrayLike, **where: object) -> None:
         """One value a trial. NaN is left out."""
         kept = np.asarray(values, float)
         if (kept := kept[~np.isnan(kept)]).size:

@@ -1,7 +1,6 @@
 """A scenario's true parameters, by trial, profile and arm. A profile is a combination of factor levels."""
 
 import math
-from functools import reduce
 
 import numpy as np
 from scipy.special import betaincinv, gammaincinv, ndtri
@@ -27,7 +26,6 @@ def level_shares(design: Design, scenario: Scenario, factor: str) -> Floats:
 
 class Truth:
     def __init__(self, design: Design, scenario: Scenario, streams: Streams) -> None:
-        assert scenario.accrual
         self.design, self.scenario = design, scenario
         names, layout = profile_factors(design, scenario), design.layout
         self.shape = tuple(len(layout.levels(name)) for name in names)
@@ -36,9 +34,11 @@ class Truth:
             zip(names, np.indices(self.shape).reshape(len(names), profiles), strict=True)
         )
         """[F] for each factor."""
-        self.prevalence: Floats = reduce(np.kron, [level_shares(design, scenario, name) for name in names], np.ones(1))
+        self.prevalence: Floats = np.ones(profiles)
+        for name, levels in self.levels.items():
+            self.prevalence *= level_shares(design, scenario, name)[levels]
         self.subtype: Ints = np.broadcast_to(layout.subtype(self.levels), profiles)
-        self.planned_days = float(scenario.accrual.day_of(np.array(float(design.max_participants))))
+        self.drift_days = scenario.drift_days or scenario.planned_days(design.max_participants)
         self.tables = {name: self._table(name, streams) for name in scenario.truth}
         """[T or 1, F, A] on day 0."""
 
@@ -60,7 +60,7 @@ class Truth:
     def drifted(self, endpoint: str, parameter: Floats, day: Floats) -> Floats:
         if not (drift := self.scenario.drift.get(endpoint)):
             return parameter
-        return self.design.endpoints[endpoint].shifted(parameter, np.minimum(day / self.planned_days, 1) * drift)
+        return self.design.endpoints[endpoint].shifted(parameter, np.minimum(day / self.drift_days, 1) * drift)
 
     def average(self, endpoint: str, day: Floats, members: Bools, arm: int | None = None) -> Floats:
         """[T, P, A]: each arm's mean, or one arm's, over the profiles [1, P, F, A] on each trial's day."""
@@ -93,8 +93,8 @@ class Truth:
             return np.full((1, 1), math.log(2) ** (1 / self.scenario.behaviour(endpoint).spread) / truth.median_days)
         uniform = streams.uniform(f"truth/{endpoint}/{arm}", 1)
         if truth.normal:
-            return truth.normal.mean + truth.normal.sd * ndtri(uniform)
+            return np.asarray(truth.normal.mean + truth.normal.sd * ndtri(uniform), float)
         if truth.gamma:
-            return gammaincinv(truth.gamma[0], uniform) / truth.gamma[1]
+            return np.asarray(gammaincinv(truth.gamma[0], uniform) / truth.gamma[1], float)
         assert truth.beta
         return betaincinv(truth.beta[0], truth.beta[1], uniform)
