@@ -124,7 +124,8 @@ def _parts(design: Design) -> Iterator[Problem]:
     for name, model in design.models.items():
         yield from within(f"models.{name}", model.problems(layout, design.endpoints))
     for name, quantity in design.quantities.items():
-        endpoint = design.endpoints[design.models[quantity.model].endpoint]
+        model = design.models[quantity.model]
+        endpoint = model.estimand(design.endpoints[model.endpoint])
         yield from within(f"quantities.{name}", quantity.problems(layout, endpoint))
     if isinstance(design.allocation, Balanced):
         yield from within("allocation", design.allocation.problems(layout))

@@ -5,5 +5,6 @@ from typing import Annotated
 from pydantic import Field
 
 from app.stats.models.conjugate import Conjugate
+from app.stats.models.regression.model import Regression
 
-Model = Annotated[Conjugate, Field(discriminator="kind")]
+Model = Annotated[Conjugate | Regression, Field(discriminator="kind")]
