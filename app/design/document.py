@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
+from app.design.conduct import Conduct
 from app.design.looks import Looks
 from app.design.rules import Rule
 from app.errors import InputError, Problem
@@ -54,6 +55,7 @@ class Design(Part):
         None, description="The final analysis comes at most this long after the last participant is randomized."
     )
     rules: tuple[Rule, ...] = Field((), max_length=200)
+    conduct: Conduct = Conduct()
 
     @property
     def document(self) -> dict[str, Any]:
