@@ -10,6 +10,7 @@ from app.design.document import Design
 from app.engine import analysis, assignment, schedule
 from app.engine.analysis import Proposal
 from app.engine.assignment import Offer
+from app.engine.checks import Drawn, release_checks
 from app.engine.records import Participant, data_of
 from app.engine.results import Row, analysis_rows, state_rows
 from app.engine.state import OPEN, PAUSED, SUSPENDED, Look, State
@@ -86,11 +87,12 @@ def requested_look(state: State, day: float, kind: Literal["planned", "final", "
 
 
 def analyse(
-    design: Design, state: State, data: Data, look: Look, seed: int, precision: Precision = LIVE
+    design: Design, state: State, data: Data, look: Look, seed: int, precision: Precision = LIVE, drawn: Drawn = ()
 ) -> tuple[Proposal, Row]:
     """The proposal and the results. In a trial that has ended, no rule acts."""
     found = analysis.analyse(design, state, data, look, precision, np.array([seed]))
-    return found.proposal, analysis_rows(design, found, schedule.full_arms(design, state, data))
+    results = analysis_rows(design, found, schedule.full_arms(design, state, data))
+    return found.proposal, results | {"checks": release_checks(design, found, results, drawn)}
 
 
 def analyse_undated(design: Design, participants: Sequence[Participant], seed: int = 0) -> Row:
