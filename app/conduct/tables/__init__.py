@@ -3,8 +3,10 @@
 from app.conduct.tables.access import tokens
 from app.conduct.tables.analyses import alerts, analyses, runs
 from app.conduct.tables.base import metadata
+from app.conduct.tables.events import events
 from app.conduct.tables.jobs import heartbeats, jobs
 from app.conduct.tables.participants import allocations, outcomes, tallies
+from app.conduct.tables.supplies import envelopes, kits, pauses
 from app.conduct.tables.trials import audit, designs, releases, sites, trials
 
 # The tables whose rows audit entries vouch for.
@@ -17,10 +19,14 @@ __all__ = [
     "analyses",
     "audit",
     "designs",
+    "envelopes",
+    "events",
     "heartbeats",
     "jobs",
+    "kits",
     "metadata",
     "outcomes",
+    "pauses",
     "releases",
     "runs",
     "sites",
