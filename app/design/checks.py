@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from app.design import safeguards
+from app.design import cohorts, safeguards
 from app.design.document import Design
 from app.design.reading import MAX_PROBLEMS, read, validate, within
 from app.design.rules import VARIABLES
@@ -30,7 +30,7 @@ def read_design(text: str) -> Design:
 
 def parse_design(raw: Any) -> Design:
     design = validate(Design, raw)
-    for stage in (_names, _expressions, _subtypes, _parts, safeguards.problems):
+    for stage in (_names, _expressions, _subtypes, _parts, cohorts.problems, safeguards.problems):
         if problems := list(dict.fromkeys(stage(design))):
             raise InputError(*problems[:MAX_PROBLEMS])
     return design
@@ -51,7 +51,8 @@ def _names(design: Design) -> Iterator[Problem]:
     if all(arm.control for arm in design.arms):
         yield Problem("a design needs an arm that is not the control", "arms")
     for name, model in design.models.items():
-        yield from known("endpoint", [model.endpoint], list(design.endpoints), f"models.{name}.endpoint")
+        for field, endpoint in model.endpoints.items():
+            yield from known("endpoint", [endpoint], list(design.endpoints), f"models.{name}.{field}")
     for name, quantity in design.quantities.items():
         yield from known("model", [quantity.model], list(design.models), f"quantities.{name}.model")
     for index, rule in enumerate(design.rules):
@@ -84,6 +85,10 @@ def _expressions(design: Design) -> Iterator[Problem]:
     arms = tuple(arm.id for arm in design.arms)
     names: dict[str, Kind] = dict.fromkeys(design.quantities, "number")
     names |= VARIABLES | {"arm": arms, "control": arms, "population": (ALL, *design.populations)}
+    if design.cohorts:
+        for field, (expression, kind) in design.cohorts.expressions.items():
+            yield from checked_expression(expression, names, kind, f"allocation.{field}", across_arms=True)
+        names |= design.cohorts.variables
     for index, rule in enumerate(design.rules):
         yield from checked_expression(rule.when, names, "condition", f"rules[{index}].when", across_arms=True)
     if isinstance(design.allocation, Adaptive):

@@ -7,13 +7,14 @@ from functools import cached_property
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from app.design.conduct import Conduct
 from app.design.looks import Looks
 from app.design.rules import Rule
 from app.errors import InputError, Problem
 from app.stats.allocation import Allocation
+from app.stats.allocation.cohorts import Cohorts
 from app.stats.allocation.weighted import Adaptive, Fixed
 from app.stats.arrays import Bools, Floats, Ints
 from app.stats.data import MAX_ARMS
@@ -32,6 +33,7 @@ class Arm(Part):
     ratio: Annotated[Number, Field(ge=1e-3, le=1000)] = Field(1.0, description="Applies until weights adapt.")
     eligible: Expression | None = Field(None, description="A condition on the factors.")
     max_participants: Count | None = None
+    dose: Annotated[Number, Field(ge=0, le=1e12)] | None = Field(None, description="In any one unit; 0 is placebo.")
 
 
 class Design(Part):
@@ -48,14 +50,32 @@ class Design(Part):
     models: dict[Name, Model] = Field({}, max_length=20)
     quantities: dict[Name, Quantity] = Field({}, max_length=100)
     allocation: Allocation = Fixed(kind="fixed")
-    looks: Looks = Looks(count="on_demand")
+    looks: Looks = Field(Looks(count="on_demand"), validate_default=True)
     max_participants: Count
     grace_days: Days = Field(28.0, description="Days after its window closes from which an absent outcome is missing.")
     follow_up_days: Days | None = Field(
         None, description="The final analysis comes at most this long after the last participant is randomized."
     )
-    rules: tuple[Rule, ...] = Field((), max_length=200)
+    rules: tuple[Rule, ...] = Field((), max_length=200, validate_default=True)
     conduct: Conduct = Conduct()
+
+    @field_validator("looks")
+    @classmethod
+    def _looks_follow_cohorts(cls, looks: Looks, info: ValidationInfo) -> Looks:
+        unstated = looks.count == "on_demand" and isinstance(info.data.get("allocation"), Cohorts)
+        return looks.model_copy(update={"count": "cohorts"}) if unstated else looks
+
+    @field_validator("rules")
+    @classmethod
+    def _with_the_policys_rules(cls, rules: tuple[Rule, ...], info: ValidationInfo) -> tuple[Rule, ...]:
+        implied = map(Rule.model_validate, getattr(info.data.get("allocation"), "rules", ()))
+        return (*rules, *(rule for rule in implied if rule not in rules))
+
+    @cached_property
+    def cohorts(self) -> Cohorts | None:
+        """The allocation policy, if it treats participants cohort by cohort."""
+        policy: Part = self.allocation
+        return policy if isinstance(policy, Cohorts) else None
 
     @property
     def document(self) -> dict[str, Any]:
@@ -84,6 +104,7 @@ class Design(Part):
             arms=tuple(arm.id for arm in self.arms),
             control=next((index for index, arm in enumerate(self.arms) if arm.control), NO_ARM),
             ratios=np.array([arm.ratio for arm in self.arms]),
+            doses=np.array([arm.dose for arm in self.arms], float),
             factors=self.factors,
             populations=(ALL, *self.populations),
             eligible=met[:, : len(self.arms)],
@@ -102,7 +123,7 @@ class Design(Part):
     @property
     def analysed_endpoints(self) -> list[str]:
         """The endpoints that the final analysis waits for."""
-        used = {self.primary_endpoint, *(model.endpoint for model in self.models.values())}
+        used = {self.primary_endpoint, *(name for model in self.models.values() for name in model.endpoints.values())}
         return [name for name in self.endpoints if name in used]
 
     def changed(self, **settings: Any) -> "Design":

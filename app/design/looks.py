@@ -11,7 +11,7 @@ from app.stats.part import Count, Name, Part, listed
 
 
 class Looks(Part):
-    count: Literal["participants", "outcomes", "events", "calendar", "on_demand"] = Field(
+    count: Literal["participants", "outcomes", "events", "calendar", "cohorts", "on_demand"] = Field(
         description="What the schedule counts. `calendar` counts days from activation."
     )
     endpoint: Name | None = Field(None, description="Whose outcomes or events; by default the first model's.")
@@ -23,9 +23,9 @@ class Looks(Part):
     @model_validator(mode="after")
     def _one_schedule(self) -> Self:
         regular = bool(self.first or self.every)
-        if self.count == "on_demand":
+        if self.count in ("on_demand", "cohorts"):
             if regular or self.at or self.final:
-                raise ValueError("looks on demand have no first, every, at or final")
+                raise ValueError("looks on demand or by cohorts have no first, every, at or final")
         elif (regular and self.at) or not (regular or self.at or self.final):
             raise ValueError("give either `first` and `every`, or the list `at`")
         if any(earlier >= later for earlier, later in pairwise(self.at)):
@@ -56,6 +56,8 @@ class Looks(Part):
     def describe(self, endpoint: str) -> str:
         if self.count == "on_demand":
             return "Looks take place when the statistician asks for them."
+        if self.count == "cohorts":
+            return f"A look follows each cohort, and replaces those whose {endpoint} cannot be evaluated."
         unit = {
             "participants": "participants have been randomized",
             "outcomes": f"outcomes of {endpoint} are in and their windows have closed",

@@ -8,7 +8,7 @@ from app.stats.expressions import Expression, Kind
 from app.stats.part import Label, Name, Part, listed
 
 Action = Literal["drop_arm", "pause_arm", "resume_arm", "make_control", "end_accrual", "stop_trial", "declare"]
-Verdict = Literal["success", "futility", "inferiority", "equivalence", "harm"]
+Verdict = Literal["success", "futility", "inferiority", "equivalence", "harm", "selected"]
 VERDICTS = ("", *get_args(Verdict), "control_wins")
 """The state holds an index into these. A success of the original control is recorded as the last."""
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from app.design.document import Design
 from app.engine.decisions import Decision, decide
-from app.engine.state import DROPPED, PAUSED, Look, State
+from app.engine.state import DROPPED, PAUSED, PLACES, Look, State
 from app.engine.values import Computed, Source, Values
 from app.stats.allocation.weighted import Adaptive
 from app.stats.arrays import Bools, Ints
@@ -53,6 +53,8 @@ def analyse(
     after, decisions = decide(design, state, look, values)
     if isinstance(design.allocation, Adaptive):
         after = _reweigh(design, design.allocation, after, values, effort)
+    elif values.review:
+        after = values.review.granted(after, values.for_policy)
     unsafe = np.zeros(state.status.shape, bool)
     for decision in decisions:
         if (rule := design.rules[decision.rule]).safety and rule.then != "declare":
@@ -67,8 +69,10 @@ def pause_for_safety(state: State, proposal: Proposal) -> State:
 
 
 def skip(state: State, look: Look) -> State:
-    """Mark the look as done, and keep the table and the arms."""
+    """Mark the look as done, and keep the table and the arms. A cohort's places lapse, as they may be stale."""
     done = {"position": np.maximum(state.position, look.position), "day": np.maximum(state.day, look.day)}
+    if state.cohort.size:
+        done["cohort"] = state.cohort * (np.arange(state.cohort.shape[1]) != PLACES)
     return replace(state, awaits_final=state.awaits_final & ~look.final, **done)
 
 
@@ -77,7 +81,10 @@ def apply(state: State, proposal: Proposal) -> State:
     before, after = proposal.before, proposal.after
     decided = (after.status != before.status) & ((state.status < PAUSED) | (after.status == DROPPED))
     released = replace(after, status=np.where(decided, after.status, state.status))
-    return skip(pause_for_safety(released.where(~proposal.failed, state), proposal), proposal.look)
+    done = skip(pause_for_safety(released.where(~proposal.failed, state), proposal), proposal.look)
+    if done.cohort.size:
+        return replace(done, cohort=np.where(proposal.failed[:, None], done.cohort, after.cohort))
+    return done
 
 
 def _reweigh(design: Design, policy: Adaptive, state: State, values: Values, effort: Effort) -> State:

@@ -40,6 +40,8 @@ def offered_arms(design: Design, state: State, barred: Bools | bool = False) -> 
     """[T, K, A]. `barred` marks the arms that are full, or unavailable for a reason outside the design."""
     eligible, control = design.layout.eligible, state.is_control
     offered = (state.status == OPEN) & np.logical_not(barred) & (state.accruing & state.running[:, None])[..., None]
+    if design.cohorts and design.cohorts.exclusive:
+        offered &= state.weights > 0
     # Nobody is randomized once the comparison that the design has for them is gone.
     compared = (eligible & control).any(-1) & (eligible & ~control).any(-1)
     alone = offered.sum(-1) == 1

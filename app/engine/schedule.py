@@ -3,6 +3,7 @@
 import numpy as np
 
 from app.design.document import Design
+from app.engine import cohorts
 from app.engine.assignment import offered_arms
 from app.engine.state import DROPPED, Look, State
 from app.stats.arrays import Bools, Floats, Ints, count_up_to
@@ -13,14 +14,19 @@ from app.stats.data import Data
 def next_look(design: Design, state: State, data: Data, now: Floats | float = 0.0) -> Look:
     """Each trial's next look, as far as its data foretells it. All that are due by `now` merge into the latest."""
     looks, limit = design.looks, count_limit(design)
-    counter = _Counter(design, state.rows, data)
-    scheduled = counter.day_of(looks.target(state.position, limit))
-    size, last_day, settled = _follow_up(design, data)[state.rows].T
+    size, last_day, settled = follow_up = _follow_up(design, data)[state.rows].T
     full = full_arms(design, state, data)
     closed = (size >= design.max_participants) | ~can_accrue(state, full)
 
     deadline = np.inf if design.follow_up_days is None else last_day + design.follow_up_days
     final = np.where(closed, np.minimum(settled, deadline), np.inf)
+    if design.cohorts:
+        due = np.minimum(cohorts.look_day(design, design.cohorts, state, data, follow_up), final)
+        foreseen = (due < np.inf) & state.running & state.awaits_final
+        day = np.where(foreseen, np.maximum(due, state.day), np.inf)
+        return Look(day, state.position + 1, state.position + 1, foreseen & (final <= due), np.ones(len(day), bool))
+    counter = _Counter(design, state.rows, data)
+    scheduled = counter.day_of(looks.target(state.position, limit))
     if looks.final:
         final = np.minimum(final, counter.day_of(np.full(len(final), looks.final, float)))
     # While nobody can be randomized, no count is reached: one look follows the last window, and then nothing is new.

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeVar
 import numpy as np
 
 from app.design.document import Design
-from app.engine import analysis, assignment, schedule
+from app.engine import analysis, assignment, cohorts, schedule
 from app.engine.analysis import Proposal
 from app.engine.assignment import Offer
 from app.engine.checks import Drawn, release_checks
@@ -63,6 +63,7 @@ def could_be_due(design: Design, state: State, participants: int, outcomes: int)
     if (
         participants >= min(design.max_participants, design.capacity.min())
         or not assignment.offered_arms(design, state).any()
+        or design.cohorts
     ):
         return True
     target = min(looks.target(state.position, schedule.count_limit(design))[0], looks.final or np.inf)
@@ -99,6 +100,7 @@ def analyse_undated(design: Design, participants: Sequence[Participant], seed: i
     """One look at records with no dates: every window counts as closed, and an absent outcome as pending."""
     design = design.changed(grace_days=1e9)
     state, data = State.initial(design), data_of(design, participants)
+    state = cohorts.taken_up(design, state, data)
     day = max(endpoint.due_days or 0.0 for endpoint in design.endpoints.values())
     look = next_look(design, state, data, day)
     if look is None or look.day[0] > day:

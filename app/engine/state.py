@@ -13,6 +13,11 @@ OPEN, SUSPENDED, PAUSED, DROPPED = range(4)
 STATUSES = ("open", "suspended", "paused", "dropped")
 """A rule can resume an arm that is suspended. One that is paused, for safety, only a person can."""
 
+FIRST, SIZE, PLACES, WAIT, NUMBER = range(5)
+"""Of a cohort: the participants before it, the evaluable ones that it needs, the number of participants at which the
+table is used up, the most days from the last of them until the look, and its own number."""
+NEVER = 1e9
+
 
 class Ending(IntEnum):
     RUNNING = 0
@@ -42,15 +47,21 @@ class State(Batch):
     day: Floats
     """[T]: of the latest look's cut."""
     awaits_final: Bools
+    cohort: Floats
+    """[T, 5], or [T, 0] in a design without cohorts."""
 
     @classmethod
     def initial(cls, design: Design, trials: int = 1) -> "State":
-        layout = design.layout
+        layout, weights, cohort = design.layout, design.layout.ratios, []
+        if design.cohorts:
+            weights, size = design.cohorts.opening(layout)
+            places, wait = design.cohorts.release(np.array([size]), np.zeros(1), np.ones(1, bool))
+            cohort = [0.0, size, places[0], min(wait[0], NEVER), 1]
         return cls(
             rows=np.arange(trials),
             status=np.tile(np.where(layout.eligible, OPEN, DROPPED), (trials, 1, 1)),
             control=np.full(trials, layout.control),
-            weights=np.tile(layout.ratios, (trials, len(layout.eligible), 1)),
+            weights=np.tile(weights, (trials, len(layout.eligible), 1)),
             adapted=np.zeros(trials, bool),
             accruing=np.ones((trials, len(layout.eligible)), bool),
             verdicts=np.zeros((trials, *layout.available.shape), np.int64),
@@ -58,6 +69,7 @@ class State(Batch):
             position=np.zeros(trials, np.int64),
             day=np.full(trials, -1.0),
             awaits_final=np.ones(trials, bool),
+            cohort=np.tile(cohort, (trials, 1)),
         )
 
     @property
@@ -70,6 +82,10 @@ class State(Batch):
         """[T, 1, A]"""
         is_control: Bools = np.arange(self.status.shape[-1]) == self.control[:, None, None]
         return is_control
+
+    def used_up(self, participants: Ints | int) -> Bools:
+        """[T]: whether so many participants take all the places that the table grants."""
+        return np.asarray((participants >= self.cohort[:, PLACES : PLACES + 1].T).any(0))
 
     def contenders(self, layout: Layout) -> Bools:
         """[T, P, A]: the open arms. A control that is only paused still has to be beaten."""

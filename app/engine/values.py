@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from app.design.document import Design
+from app.engine.cohorts import Review
 from app.engine.state import Look, State
-from app.stats.arrays import Bools, Estimate, Ints
+from app.stats.arrays import Bools, Estimate, Floats, Ints
 from app.stats.cut import Cut
 from app.stats.evidence import Evidence
 from app.stats.expressions import Expression
@@ -46,7 +47,8 @@ class Values:
 
     def __init__(self, design: Design, cut: Cut, look: Look, state: State, source: Source) -> None:
         self.design, self.cut, self.look, self.source = design, cut, look, source
-        self.round = 0
+        self.round, self.state = 0, state
+        self.review = Review(design, state, cut) if design.cohorts else None
         self.standing = Standing(state.contenders(design.layout), state.control)
         self.history: dict[Key, Estimate] = {}
         self._current: dict[tuple[str, bool], tuple[Estimate, Bools]] = {}
@@ -60,7 +62,7 @@ class Values:
         for (name, _), (_, stale) in self._current.items():
             if follows := self.design.quantities[name].follows:
                 stale |= changed[follows]
-        self.standing = standing
+        self.standing, self.state = standing, state
         self.round += 1
 
     def quantity(self, name: str, early: bool) -> Estimate:
@@ -83,10 +85,17 @@ class Values:
             defined &= ~np.isnan(self.quantity(name, early).value)
         return expression.evaluate(lambda name: self._named(name, early), arms), defined
 
+    def for_policy(self, expression: Expression) -> Floats:
+        """[T, A]: the value for the whole trial, and NaN where a quantity in it is not defined."""
+        value, defined = self.evaluate(expression, self.standing.contenders)
+        return np.where(defined, value, np.nan)[:, 0]
+
     def _named(self, name: str, early: bool) -> Any:
         design, layout = self.design, self.design.layout
         if name in design.quantities:
             return self.quantity(name, early).value
+        if self.review and design.cohorts and name in design.cohorts.variables:
+            return self.review.variable(name, self.state, self.for_policy)
         if name in ("outcomes", "events"):
             cut = replace(self.cut, early=early)
             return cut.pool(cut.totals(design.primary_endpoint)[int(name == "events")])

@@ -14,7 +14,13 @@ from app.stats.endpoints import Endpoint
 from app.stats.expressions import Kind
 from app.stats.part import listed
 
-_ONLY_FOR = {"sd": "continuous", "exposure": "count", "shape": "time_to_event", "contact_every_days": "time_to_event"}
+_ONLY_FOR = {
+    "sd": "continuous",
+    "exposure": "count",
+    "shape": "time_to_event",
+    "hazard": "timed_binary",
+    "contact_every_days": "time_to_event",
+}
 
 
 def read_scenarios(text: str, design: Design) -> Scenarios:

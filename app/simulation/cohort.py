@@ -8,7 +8,7 @@ import numpy as np
 
 from app.design import Design
 from app.engine.assignment import PURPOSES, Offer, Tallies, assign, offer, tally_cells
-from app.engine.state import State
+from app.engine.state import PLACES, State
 from app.simulation.arrivals import Arrivals
 from app.simulation.reporting import Reporter, put
 from app.simulation.scenarios import Scenario
@@ -45,15 +45,20 @@ class Cohort:
             last = {SITE: scenario.sites - 1} | {name: len(design.layout.levels(name)) - 1 for name in design.factors}
             self._cells = int(tally_cells(design, self._balanced, last).max()) + 1
         counted = design.looks.count
-        self.counts_follow_arms = counted == "events" or (
-            counted == "outcomes" and self._reporters[design.primary_endpoint].entry_follows_arms
+        self.counts_follow_arms = (
+            bool(design.cohorts)
+            or counted == "events"
+            or (counted == "outcomes" and self._reporters[design.primary_endpoint].entry_follows_arms)
         )
         self._dates_follow_arms = any(reporter.dates_follow_arms for reporter in self._reporters.values())
         self.end_follows_arms = self._dates_follow_arms or self._room is not None
 
     def open_to(self, state: State, day: Floats) -> Offer:
         """From the day on, only those come whom the state offers something."""
-        table = offer(self.design, state, False if self._room is None else self._room[state.rows, None] <= 0)
+        barred = False if self._room is None else self._room[state.rows, None] <= 0
+        if self.design.cohorts:
+            barred = state.used_up(self.data.main.assigned[state.rows])[:, None, None]
+        table = offer(self.design, state, barred)
         self._rewrite(self.arrivals.accept(state.rows, np.asarray(table.offered.any(-1)), day))
         return table
 
@@ -66,10 +71,12 @@ class Cohort:
                 return None
             if not busy.all():
                 state, table, start, end, until = state[busy], table[busy], start[busy], end[busy], until[busy]
-            if self._room is None:
+            if self.design.cohorts:
+                least = state.cohort[:, PLACES] - start
+            elif self._room is None:
                 return self._randomize(state.rows, table, start, end)
-            # A run no longer than the least room cannot overfill an arm.
-            least = np.where(table.offered.any(1), self._room[state.rows], np.inf).min(1)
+            else:  # A run no longer than the least room cannot overfill an arm.
+                least = np.where(table.offered.any(1), self._room[state.rows], np.inf).min(1)
             end = np.minimum(end, start + least).astype(np.int64)
             self._randomize(state.rows, table, start, end)
             table = self.open_to(state, self.data.day[state.rows, end - 1])

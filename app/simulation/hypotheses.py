@@ -17,6 +17,8 @@ from app.stats.quantities.exceeds import Exceeds
 def claim(design: Design, rule: Rule | None) -> tuple[str, Quantity | None]:
     """The endpoint and the quantity that the rule's success is about."""
     named = [design.quantities[name] for name in (rule.when.names if rule else ()) if name in design.quantities]
+    if rule and len(design.arms) == 1:  # A single arm's boundary may be written in counts.
+        named = named or list(design.quantities.values())
     return (design.models[named[0].model].endpoint, named[0]) if named else (design.primary_endpoint, None)
 
 

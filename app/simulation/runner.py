@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from app.design import Design
-from app.engine.analysis import Analysis, analyse, apply, pause_for_safety
+from app.engine.analysis import Analysis, analyse, apply, pause_for_safety, skip
 from app.engine.schedule import next_look
 from app.engine.state import State
 from app.simulation.cohort import Cohort
@@ -73,7 +73,7 @@ def play(
             watch(analysis, cohort)
         now = np.maximum(look.day, now)
         if delay:
-            waiting = pause_for_safety(state, analysis.proposal)
+            waiting = pause_for_safety(skip(state, look) if design.cohorts else state, analysis.proposal)
             cohort.enrol(waiting, cohort.open_to(waiting, now), now + delay)
         state = apply(state, analysis.proposal)
         _record(played, analysis, state, now + delay)

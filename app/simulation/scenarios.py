@@ -81,6 +81,10 @@ class Behaviour(Part):
     sd: Positive | None = Field(None, description="Between participants, for a continuous endpoint.")
     exposure: Positive | None = Field(None, description="Each participant's, for a count; by default 1.")
     shape: Annotated[Number, Field(ge=0.1, le=10)] | None = Field(None, description="Weibull's, for a time to event.")
+    hazard: Annotated[Number, Field(gt=0, lt=1)] | None = Field(
+        None,
+        description="A day's, while at risk, for a timed binary endpoint. By default its events are spread evenly.",
+    )
     delay_days: Days = Field(0.0, description="The mean of an exponential delay until a value is reported.")
     dropout: Annotated[
         Annotated[Dropout, Tag("number")] | Annotated[dict[Label, Dropout], Tag("mapping")],
@@ -90,7 +94,7 @@ class Behaviour(Part):
 
     @property
     def spread(self) -> float:
-        return self.sd or self.exposure or self.shape or 1.0
+        return self.sd or self.exposure or self.shape or self.hazard or 1.0
 
 
 Prevalence = Annotated[

@@ -23,6 +23,8 @@ class Layout:
     control: int
     """The index of the original control, or NO_ARM."""
     ratios: Floats
+    doses: Floats
+    """NaN for an arm that has none."""
     factors: Mapping[str, Factor]
     populations: tuple[str, ...]
     """`all` comes first."""

@@ -5,7 +5,14 @@ from typing import Annotated
 from pydantic import Field
 
 from app.stats.allocation.blocks import Blocks
+from app.stats.allocation.boin import Boin
 from app.stats.allocation.minimization import Minimization
+from app.stats.allocation.model_based import BestDose, ClosestDose
+from app.stats.allocation.stages import Stages
+from app.stats.allocation.three_plus_three import ThreePlusThree
 from app.stats.allocation.weighted import Adaptive, Fixed
 
-Allocation = Annotated[Fixed | Adaptive | Blocks | Minimization, Field(discriminator="kind")]
+Allocation = Annotated[
+    Fixed | Adaptive | Blocks | Minimization | ThreePlusThree | Boin | ClosestDose | BestDose | Stages,
+    Field(discriminator="kind"),
+]

@@ -9,5 +9,9 @@ from app.stats.quantities.best import Best
 from app.stats.quantities.equivalence import Equivalence
 from app.stats.quantities.exceeds import Exceeds
 from app.stats.quantities.summaries import Effect, Moment, Quantile
+from app.stats.quantities.types import AllExceed, UnseenExceeds
 
-Quantity = Annotated[Best | Benefit | Equivalence | Exceeds | Moment | Quantile | Effect, Field(discriminator="kind")]
+Quantity = Annotated[
+    Best | Benefit | Equivalence | Exceeds | Moment | Quantile | Effect | AllExceed | UnseenExceeds,
+    Field(discriminator="kind"),
+]
