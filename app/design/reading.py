@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
@@ -31,11 +32,22 @@ _CAUSES = {
 }
 
 
+def _text(_: SafeConstructor, node: Node) -> str:
+    """JSON writes a character beyond 16 bits as two escapes, which the YAML parser leaves apart."""
+    return str.encode(node.value, "utf-16", "surrogatepass").decode("utf-16")
+
+
+# YAML 1.2 has no dates, so a title or a level that looks like one stays text.
+_CONSTRUCTORS = SafeConstructor.yaml_constructors | {f"tag:yaml.org,2002:{tag}": _text for tag in ("str", "timestamp")}
+
+
 def read(text: str, parse: Callable[[Any], _Document]) -> _Document:
     """Load the text and parse it, adding its line to each problem."""
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"a document has at most {MAX_CHARACTERS:,} characters")
     yaml = YAML(typ="safe", pure=True)
+    yaml.composer.warn_double_anchors = False
+    yaml.constructor.yaml_constructors = _CONSTRUCTORS
     try:
         root = yaml.compose(text)
         if root is None:
@@ -43,11 +55,12 @@ def read(text: str, parse: Callable[[Any], _Document]) -> _Document:
         lines = _lines(root)
         raw = yaml.constructor.construct_document(root)
     except MarkedYAMLError as error:
-        raise InputError(Problem(str(error.problem), line=error.problem_mark.line + 1)) from None
+        raise InputError(_syntax_problem(error)) from None
     except InputError:
         raise
-    except (YAMLError, ValueError, TypeError) as error:
-        raise InputError(f"not YAML or JSON: {str(error).splitlines()[0]}") from None
+    except (YAMLError, ValueError, TypeError, LookupError, OverflowError, AssertionError) as error:
+        # The parser raises all of these for a bad directive, escape or tagged value.
+        raise InputError(f"not YAML or JSON: {str(error).partition(chr(10))[0]:.200}") from None
     except RecursionError:
         raise InputError(f"a document nests at most {MAX_DEPTH} deep") from None
     try:
@@ -70,6 +83,13 @@ def validate(model: type[_Model], raw: Any) -> _Model:
 def within(field: str, problems: Iterator[Problem]) -> Iterator[Problem]:
     """The problems of a part, with their fields named from the top of the document."""
     return (replace(each, field=f"{field}.{each.field}" if each.field else field) for each in problems)
+
+
+def _syntax_problem(error: MarkedYAMLError) -> Problem:
+    """An unclosed bracket or quote is only noticed further on, so say also where it began."""
+    line, began = error.problem_mark.line + 1, error.context_mark
+    since = f" from line {began.line + 1}" if began and began.line + 1 != line else ""
+    return Problem(f"{error.context}{since}: {error.problem}" if error.context else str(error.problem), line=line)
 
 
 def _lines(root: Node) -> dict[str, int]:

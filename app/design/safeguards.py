@@ -9,9 +9,10 @@ from app.design.reading import within
 from app.errors import Problem
 from app.stats.allocation.limits import Limits
 from app.stats.allocation.weighted import Adaptive
-from app.stats.arrays import Bools
+from app.stats.arrays import Bools, Ints, pack
 from app.stats.layout import NO_ARM
 from app.stats.quantities.base import Comparison
+from app.stats.quantities.best import Best
 
 
 def problems(design: Design) -> Iterator[Problem]:
@@ -20,6 +21,7 @@ def problems(design: Design) -> Iterator[Problem]:
     yield from _like_with_like(design)
     yield from _confounding(design)
     yield from _weights(design)
+    yield from _walkovers(design)
 
 
 def ratios_change(design: Design) -> bool:
@@ -57,6 +59,9 @@ def _limits(design: Design) -> Iterator[Problem]:
     if not isinstance(limits := design.allocation, Limits):
         return
     layout = design.layout
+    if outside := list(limits.range_problems(len(layout.arms))):
+        yield from within("allocation", iter(outside))
+        return
     control = np.arange(len(layout.arms)) == layout.control
     replaceable = any(rule.then == "make_control" for rule in design.rules)
     cases = set()
@@ -103,19 +108,27 @@ def _like_with_like(design: Design) -> Iterator[Problem]:
             yield Problem(cause, f"quantities.{name}")
 
 
+def _odds(design: Design) -> Ints:
+    """[K]: a number that is the same for subtypes whose arms stand at the same odds to the control."""
+    layout, share = design.layout, getattr(design.allocation, "control_share", None)
+    # A matched control follows whichever offered arm leads, and any other share the number of offered arms.
+    offer = pack(layout.eligible) if share == "match" else layout.eligible.sum(1) * bool(share)
+    return np.unique(np.stack([design.weight_source, offer], 1), axis=0, return_inverse=True)[1].ravel()
+
+
 def _confounding(design: Design) -> Iterator[Problem]:
     """Subtypes that are randomized at different odds make a pooled comparison one of case mix."""
     layout = design.layout
-    odds = design.weight_source * (len(layout.arms) + 1)
-    if getattr(design.allocation, "control_share", None) not in (None, "match"):
-        odds = odds + layout.eligible.sum(1)
+    odds = _odds(design)
     for index, scope in _judged(design):
         for name in design.quantities.keys() & design.rules[index].when.names:
             quantity = design.quantities[name]
             if quantity.follows is None or design.models[quantity.model].adjusts_for >= set(layout.splitting):
                 continue
             for population, arm in np.argwhere(scope):
-                compared = layout.available[population] if quantity.follows == "contenders" else [arm, layout.control]
+                against = getattr(quantity, "against", None)
+                pair = [arm, layout.arms.index(against) if against else layout.control]
+                compared = layout.available[population] if quantity.follows == "contenders" else pair
                 pooled = layout.members[population] & layout.eligible[:, compared].all(1)
                 if len(set(odds[pooled])) > 1:
                     cause = (
@@ -141,3 +154,22 @@ def _weights(design: Design) -> Iterator[Problem]:
                 yield Problem(
                     f"{quantity.other} has no {name}, so it would have no weight{remedy}", "allocation.weight"
                 )
+
+
+def _walkovers(design: Design) -> Iterator[Problem]:
+    """Rules that would leave an arm the winner, or the only choice, of participants in whom it faced no other."""
+    layout = design.layout
+    for index, scope in _judged(design):
+        rule = design.rules[index]
+        if rule.verdict == "success" and any(isinstance(design.quantities.get(each), Best) for each in rule.when.names):
+            for population, arm in np.argwhere(scope & (layout.available.sum(1, keepdims=True) == 1))[:1]:
+                alone = f"{layout.arms[arm]} is the only arm of the population {layout.populations[population]!r}"
+                yield Problem(f"{alone}, so it would be the best with no data", f"rules[{index}]")
+        if rule.then == "make_control":
+            barred = layout.eligible[:, [layout.control]] & ~layout.eligible & scope[0]
+            for subtype, arm in np.argwhere(barred)[:1]:
+                cause = (
+                    f"a participant with {layout.example(int(subtype))} cannot get {layout.arms[arm]}, "
+                    "and would be left with no control if it won; name the `arms` that can replace the control"
+                )
+                yield Problem(cause, f"rules[{index}]")

@@ -24,10 +24,12 @@ _ORDER: dict[type, np.ufunc] = {ast.Lt: np.less, ast.LtE: np.less_equal, ast.Gt:
 _COMPARISONS: dict[type, Callable[..., Any]] = {
     **_ORDER,
     ast.Eq: np.equal,
-    ast.NotEq: np.not_equal,
+    ast.NotEq: lambda left, right: np.not_equal(left, right) & np.equal(left, left) & np.equal(right, right),
     ast.In: np.isin,
-    ast.NotIn: lambda value, labels: ~np.isin(value, labels),
+    ast.NotIn: lambda value, labels: ~np.isin(value, labels) & np.equal(value, value),
 }
+_PAIRS = ((ast.Lt, ast.GtE), (ast.Gt, ast.LtE), (ast.Eq, ast.NotEq), (ast.In, ast.NotIn))
+_OPPOSITES: dict[type, type] = {one: other for pair in _PAIRS for one, other in (pair, pair[::-1])}
 _FUNCTIONS = {"sqrt": np.sqrt, "log": np.log, "exp": np.exp, "abs": np.abs, "min": np.minimum, "max": np.maximum}
 _ACROSS_ARMS: dict[str, tuple[np.ufunc, Kind, float | bool]] = {
     "highest": (np.maximum, "number", -np.inf),
@@ -49,7 +51,7 @@ class Expression(str):
             raise ValueError("an expression cannot hold '#' or a backslash")
         try:
             tree = ast.parse(" ".join(self.splitlines()).strip(), mode="eval").body
-        except (SyntaxError, RecursionError, MemoryError):
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
             raise ValueError(f"cannot read {self[:80]!r} as an expression") from None
         level: list[ast.AST] = [tree]
         for _ in range(MAX_DEPTH):
@@ -192,8 +194,10 @@ def _evaluate(node: ast.expr, values: Callable[[str], Any], arms: Bools | None) 
             return values(name)
         case ast.List(items) | ast.Tuple(items):
             return [of(item) for item in items]
-        case ast.UnaryOp(sign, operand):
-            return np.logical_not(of(operand)) if isinstance(sign, ast.Not) else np.negative(of(operand))
+        case ast.UnaryOp(ast.Not(), operand):
+            return _refuted(operand, values, arms)
+        case ast.UnaryOp(_, operand):
+            return np.negative(of(operand))
         case ast.BinOp(left, operator, right):
             return _ARITHMETIC[type(operator)](of(left), of(right), dtype=float)
         case ast.BoolOp(join, operands):
@@ -210,3 +214,26 @@ def _evaluate(node: ast.expr, values: Callable[[str], Any], arms: Bools | None) 
         case ast.Call(ast.Name(name), arguments):
             return _FUNCTIONS[name](*map(of, arguments))
     raise AssertionError(f"unchecked expression: {ast.unparse(node)}")
+
+
+def _refuted(node: ast.expr, values: Callable[[str], Any], arms: Bools | None) -> Any:
+    """Where a condition is known to be false. A comparison with an undefined number, such as 0 / 0, is neither."""
+
+    def against(child: ast.expr) -> Any:
+        return _refuted(child, values, arms)
+
+    match node:
+        case ast.UnaryOp(ast.Not(), operand):
+            return _evaluate(operand, values, arms)
+        case ast.BoolOp(join, operands):
+            return reduce(np.logical_or if isinstance(join, ast.And) else np.logical_and, map(against, operands))
+        case ast.IfExp(test, body, otherwise):
+            return np.where(_evaluate(test, values, arms), against(body), against(otherwise))
+        case ast.Compare(left, operators, others):
+            sides = [_evaluate(side, values, arms) for side in (left, *others)]
+            steps = (_COMPARISONS[_OPPOSITES[type(each)]](*sides[at : at + 2]) for at, each in enumerate(operators))
+            return reduce(np.logical_or, steps)
+        case ast.Call(ast.Name(name), [argument]) if arms is not None:
+            combine, _, neutral = _ACROSS_ARMS["any" if name == "all" else "all"]
+            return combine.reduce(np.where(arms, against(argument), neutral), axis=-1, keepdims=True)
+    return np.logical_not(_evaluate(node, values, arms))

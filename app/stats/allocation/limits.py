@@ -54,18 +54,23 @@ class Limits(Part):
         shares = _within(weights, offered & ~fixed, np.where(fixed, share, 0), floor, cap)
         return np.where(shares < _NEXT_TO_NOTHING**0.5, 0, shares)
 
+    def range_problems(self, arms: int) -> Iterator[Problem]:
+        """A pause or a stock-out can leave any number of arms, so each limit must be a probability for them all."""
+        fixed = self.control_share not in (None, "match")
+        for field, values in zip(("floor", "cap", "control_share")[: 2 + fixed], self._table, strict=False):
+            inside = (values > 0) & (values < 1) if field == "control_share" else (values >= 0) & (values <= 1)
+            for count in 2 + np.flatnonzero(~inside[2 : max(arms, 2) + 1])[:1]:
+                yield Problem(f"with {count} open arms this is {values[count]:g}; it must lie between 0 and 1", field)
+
     def limit_problems(self, open_arms: int, with_control: bool) -> Iterator[Problem]:
         """Why the limits cannot hold for this many open arms."""
         floor, cap, share = self._table[:, open_arms]
         case = f"with {open_arms} open arms"
-        if not 0 <= floor <= 1:
-            yield Problem(f"{case} the floor is {floor:g}, which is not a probability", "floor")
-        elif not floor <= cap <= 1:
-            yield Problem(f"{case} the cap is {cap:g}; it must lie between the floor and 1", "cap")
+        if cap < floor:
+            yield Problem(f"{case} the cap is {cap:g}, which is below the floor", "cap")
         fixed = with_control and self.control_share not in (None, "match")
-        if fixed and not (0 < share < 1 and floor - _SLACK <= share <= cap + _SLACK):
-            cause = f"{case} the control's share is {share:g}; it must be above 0, below 1, and within floor and cap"
-            yield Problem(cause, "control_share")
+        if fixed and not floor - _SLACK <= share <= cap + _SLACK:
+            yield Problem(f"{case} the control's share is {share:g}; it must lie within floor and cap", "control_share")
         rest, arms = (1 - share, open_arms - 1) if fixed else (1.0, open_arms)
         left = f"the {rest:g} that the control's share leaves" if fixed else "1"
         if arms * floor > rest + _SLACK:
