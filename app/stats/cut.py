@@ -15,6 +15,16 @@ from app.stats.endpoints.base import all_series
 from app.stats.layout import Layout
 
 
+class Doubt(NamedTuple):
+    """How unsure the values are that stand in for imputed outcomes."""
+
+    variance: Floats
+    """[n]: of each outcome on its own, and 0 for one that was observed."""
+    who: Ints
+    shared: Floats
+    """[who, k]: a root of the covariance that comes from the longitudinal model's parameters."""
+
+
 class Participants(NamedTuple):
     """One trial's participants at a cut, [n], with their outcomes for one endpoint."""
 
@@ -28,6 +38,7 @@ class Participants(NamedTuple):
     """Whether the outcome may be analysed; `value` and `exposure` are 0 where not."""
     value: Floats
     exposure: Floats
+    doubt: Doubt | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +64,11 @@ class Cut:
     def size(self) -> Ints:
         """[T]: the number randomized."""
         return count_up_to(self.data.day, self.rows, self.day)
+
+    @property
+    def window(self) -> Window:
+        """Everybody who has been randomized, and in the smaller trials some who have not."""
+        return self.rows, slice(0, self.size.max())
 
     @cached_property
     def members(self) -> Bools:
@@ -81,8 +97,8 @@ class Cut:
         """[1 + statistics, T, G, A]: the number of outcomes, then the sums of the endpoint's statistics."""
         part, outcomes = self.series[endpoint], self.data.outcomes[endpoint]
         if part.accumulates:
-            observed, value, exposure = self.observe(endpoint, (self.rows, slice(0, self.size.max())))
-            return self.data.main.add_up((self.rows, slice(0, self.size.max())), observed, (value, exposure))
+            observed, value, exposure = self.observe(endpoint, self.window)
+            return self.data.main.add_up(self.window, observed, (value, exposure))
         origin = self.origin(endpoint)[:, None]
         running = self.data.totals((endpoint, self.early), part.statistics)
         return running.as_of(self.rows, self.day, self.entry(endpoint), lambda at: part.summands(outcomes, at, origin))
