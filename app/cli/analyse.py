@@ -1,4 +1,4 @@
-"""`equipoise analyse`: one look at a file with a row per participant."""
+"""`equipoise analyse`: one look at a data file."""
 
 import argparse
 import gc
@@ -8,9 +8,10 @@ from datetime import UTC, date, datetime, time
 from pathlib import Path
 
 from app.cli.display import print_json, print_table
-from app.cli.files import read_file
+from app.cli.files import read_data, read_file
 from app.design import read_design
 from app.edc.analysis import analyse_cohort
+from app.edc.mapping_checks import read_mapping
 from app.edc.participants import read_participants
 from app.engine.results import Row
 
@@ -18,7 +19,10 @@ from app.engine.results import Row
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("design", type=Path, metavar="DESIGN", help="a design, in YAML or JSON")
     parser.add_argument(
-        "data", type=Path, metavar="DATA", help="CSV with participant, arm, and a column for each factor and endpoint"
+        "data", type=Path, metavar="DATA", help="CSV, Excel, REDCap, ODM, SAS transport or Dataset-JSON"
+    )
+    parser.add_argument(
+        "--mapping", type=Path, help="without one, the columns are participant, arm, and each factor and endpoint"
     )
     parser.add_argument(
         "--as-of", type=_moment, metavar="DATE", help="when the data were cut, for a file with a column randomized_at"
@@ -28,13 +32,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     design = read_file(arguments.design, read_design)
+    mapping = arguments.mapping and read_file(arguments.mapping, lambda text: read_mapping(text, design))
     gc.disable()  # The rows hold no cycles, and searching them for some would double the time.
     try:
-        cohort = read_file(arguments.data, lambda text: read_participants(design, text, arguments.as_of))
+        cohort = read_data(arguments.data, lambda file: read_participants(design, file, mapping, arguments.as_of))
         results = analyse_cohort(design, cohort)
     finally:
         gc.enable()
     results |= {"design_hash": design.hash, "as_of": arguments.as_of and arguments.as_of.isoformat()}
+    for note in cohort.notes:
+        print(f"Note: {note}.", file=sys.stderr)
     if arguments.json:
         print_json(results)
     else:

@@ -1,8 +1,9 @@
 """Files named on the command line."""
 
+import io
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import IO, TypeVar
 
 from app.errors import InputError
 
@@ -11,20 +12,25 @@ MAX_BYTES = 200_000_000
 _Parsed = TypeVar("_Parsed")
 
 
-def read_file(path: Path, parse: Callable[[str], _Parsed]) -> _Parsed:
-    """Parse a UTF-8 file, and name it in each problem."""
+def read_data(path: Path, read: Callable[[IO[bytes]], _Parsed]) -> _Parsed:
+    """Read a file, which may be a pipe, and name it in each problem."""
     with path.open("rb") as file:
-        content = file.read(MAX_BYTES + 1)
+        try:
+            return read(file if file.seekable() else io.BytesIO(file.read(MAX_BYTES + 1)))
+        except InputError as error:
+            raise InputError(*(f"{path}: {problem}" for problem in error.problems)) from None
+
+
+def read_file(path: Path, parse: Callable[[str], _Parsed]) -> _Parsed:
+    """Parse a UTF-8 document."""
+    return read_data(path, lambda file: parse(_text(file.read(MAX_BYTES + 1))))
+
+
+def _text(content: bytes) -> str:
     if len(content) > MAX_BYTES:
-        raise InputError(f"{path}: a file has at most {MAX_BYTES // 1_000_000} MB")
+        raise InputError(f"a file has at most {MAX_BYTES // 1_000_000} MB")
     try:
-        text = content.decode("utf-8-sig")
+        return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f"{path}: line {line}: this is not UTF-8 text; save it as UTF-8 (in a spreadsheet, as CSV UTF-8)"
-        ) from None
-    try:
-        return parse(text)
-    except InputError as error:
-        raise InputError(*(f"{path}: {problem}" for problem in error.problems)) from None
+        raise InputError(f"line {line}: this is not UTF-8 text; save it as UTF-8") from None

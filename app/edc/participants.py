@@ -1,158 +1,164 @@
-"""A file with a row per participant, checked against a design and read into the engine's records."""
+"""A file's participants, checked against a design and read into the engine's records."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from heapq import nsmallest
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
 from app.design.document import Design
-from app.edc.delimited import read_table
-from app.edc.sheet import BLANK, Sheet
-from app.edc.spellings import moments
+from app.edc import values
+from app.edc.cells import Absence
+from app.edc.fields import Fields, Series, Value
+from app.edc.loading import is_long, load, strays
+from app.edc.mapping import Mapping, Source
+from app.edc.mapping_checks import parts_of
 from app.engine.records import Participant, Report
-from app.errors import InputError
-from app.stats.endpoints import Endpoint
+from app.errors import InputError, Problem
 from app.stats.factors import SITE
+from app.stats.part import listed
 
-DATE = "randomized_at"
 DAY = timedelta(days=1)
-
-_Columns = Mapping[str, Sequence[Any]]
+MAX_PROBLEMS = 20
 
 
 class Cohort(NamedTuple):
     participants: list[Participant]
     day: float | None
     """Of the data cut, from the first randomization. None if the file has no dates."""
+    notes: list[str]
 
 
-def read_participants(design: Design, text: str, as_of: datetime | None = None) -> Cohort:
+def read_participants(design: Design, file: IO[bytes], mapping: Mapping | None, as_of: datetime | None) -> Cohort:
     """Raises InputError with the line, the column and the cause of the first faults."""
-    sheet = Sheet(read_table(text, ("participant", "arm")))
-    _check_ids(sheet)
-    arms = sheet.read("arm", _required(str), design.layout.arms, what="arm")
-    factors = {
-        name: sheet.read(name, _required(factor.read), design.layout.levels(name))
-        for name, factor in design.factors.items()
+    fields = load(design, file, mapping)
+    people, layout, own = _People(fields), design.layout, fields.mapping
+    _require_mapped(design, fields, mapping is not None)
+    if not (mapping or is_long(fields) or fields.table.sparse):
+        people.require_one_row_each()
+    arms = people.read("arm", own.arm, layout.arms)
+    factors = {name: people.required(name, series) for name, series in values.factors(design, fields).items()}
+    by_site = any(SITE in model.adjusts_for for model in design.models.values())
+    sites = [name.casefold() for name in people.read(SITE, own.site, "text") if name] if by_site else [""] * len(arms)
+    moments = people.read("randomized_at", own.randomized_at, "date") if own.randomized_at else []
+    calendar = values.Calendar({name: at for name, at in zip(people.lines, moments, strict=False) if at}, as_of)
+    outcomes = {
+        design.endpoints[name].series_at(name, visit): series
+        for (name, visit), series in values.outcomes(design, fields, calendar).items()
     }
-    outcomes = {name: _outcomes(design, sheet, name) for name in design.endpoints}
-    sites = _sites(design, sheet)
-    days, cut = _days(design, sheet, as_of)
-    sheet.stop_if_faulty()
-    _check_eligibility(design, sheet, arms, factors)
+    people.stop_at(*(series.values() for series in outcomes.values()), strays(fields, mapping))
+    days, cut = _days(design, people, moments, as_of)
+    _check_eligibility(design, people, arms, factors)
     if cut is not None:
-        _check_follow_up(design, sheet, outcomes, days, cut)
-    sheet.stop_if_faulty()
-    reports = {
-        name: [() if value is BLANK else (Report(value, day),) for value, day in zip(values, days, strict=True)]
-        for name, values in outcomes.items()
-    }
-    size = len(arms)
-    return Cohort(list(map(Participant, arms, _by_row(factors, size), _by_row(reports, size), days, sites)), cut)
+        _check_follow_up(design, people, outcomes, days, cut)
+    people.stop_at()
+
+    numbers = {name: index for index, name in enumerate(sorted(set(sites)))}
+    participants = []
+    for at, name in enumerate(people.lines):
+        found = ((key, series[name].value) for key, series in outcomes.items() if name in series)
+        reports = {key: (Report(value, days[at]),) for key, value in found if value is not Absence.CLEARED}
+        own_factors = {factor: column[at] for factor, column in factors.items()}
+        participants.append(Participant(arms[at], own_factors, reports, days[at], numbers[sites[at]]))
+    return Cohort(participants, cut, list(fields.notes))
 
 
-def _by_row(columns: _Columns, size: int) -> list[dict[str, Any]]:
-    rows: list[dict[str, Any]] = [{} for _ in range(size)]
-    for name, values in columns.items():
-        for row, value in zip(rows, values, strict=True):
-            row[name] = value
-    return rows
+class _People:
+    """The participants in the file's order, with the faults found so far."""
+
+    def __init__(self, fields: Fields) -> None:
+        self.fields, self.lines, self.faults = fields, fields.roster(), list[Value]()
+        self.names = list(self.lines)
+        if not self.lines:
+            raise InputError("the file has no participants", *fields.notes)
+        column, unit, first = listed(fields.mapping.participant), fields.table.unit, dict[str, int]()
+        for at, name in enumerate(self.names):
+            if not name.isprintable():
+                self.fault(at, column, f"{name!r:.80} has a control or invisible character")
+            elif (other := self.names[first.setdefault(name.casefold(), at)]) != name:
+                self.fault(at, column, f"{name!r:.80} is spelled {other!r:.80} in {unit} {self.lines[other]}")
+
+    def fault(self, at: int, column: str, cause: str) -> None:
+        self.faults.append(Value(ValueError(cause), self.lines[self.names[at]], column))
+
+    def require_one_row_each(self) -> None:
+        for name, line in zip(self.fields.ids, self.fields.table.lines, strict=True):
+            if (first := self.lines.get(name, line)) != line:
+                cause = ValueError(f"{name!r:.80} is also in {self.fields.table.unit} {first}")
+                self.faults.append(Value(cause, line, "participant"))
+
+    def read(self, name: str, source: Source | None, kind: Any) -> list[Any]:
+        if source is None:
+            raise InputError(Problem("the mapping needs this for an analysis", name))
+        return self.required(source.column, self.fields.read(source, kind))
+
+    def required(self, column: str, series: Series) -> list[Any]:
+        found = [series[name].value if name in series else None for name in self.names]
+        for at, value in enumerate(found):
+            if value is None or value is Absence.CLEARED:
+                self.fault(at, column, "this is required")
+            elif isinstance(value, ValueError):
+                self.faults.append(series[self.names[at]])
+            else:
+                continue
+            found[at] = None
+        return found
+
+    def stop_at(self, *more: Iterable[Value]) -> None:
+        faults = self.faults + [each for found in more for each in found if isinstance(each.value, ValueError)]
+        if shown := nsmallest(MAX_PROBLEMS, faults, key=lambda each: each.line):
+            unit = self.fields.table.unit
+            problems = (Problem(str(each.value), f"{unit} {each.line}: column {each.column}") for each in shown)
+            raise InputError(*problems, *[f"there are {len(faults):,} faults in all"] * (len(faults) > len(shown)))
 
 
-def _required(read: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    def check(value: object) -> Any:
-        if value is BLANK or value is None:
-            raise ValueError("this is required")
-        return read(value)
-
-    return check
-
-
-def _check_ids(sheet: Sheet) -> None:
-    first: dict[str, int] = {}
-    for row, name in enumerate(sheet.cells("participant")):
-        if not name or not name.isprintable():
-            cause = f"{name!r:.80} has a control or invisible character" if name else "this is required"
-            sheet.fault(row, "participant", cause)
-        elif (earlier := first.setdefault(name, row)) != row:
-            sheet.fault(row, "participant", f"{name!r:.80} is also on line {sheet.table.lines[earlier]}")
+def _require_mapped(design: Design, fields: Fields, mapped: bool) -> None:
+    mapping = fields.mapping
+    for name in design.analysed_endpoints:
+        if not {name, f"{name}.{design.endpoints[name].visit_of(name)}"} & mapping.endpoints.keys():
+            if mapped:
+                raise InputError(Problem("the mapping needs this for an analysis", f"endpoints.{name}"))
+            raise fields.table.lacks(listed([f"{name}_{part}" for part in parts_of(design.endpoints[name])] or [name]))
+    for name in design.factors.keys() - mapping.factors.keys():
+        raise InputError(Problem("the mapping needs this for an analysis", f"factors.{name}"))
 
 
-def _parts(endpoint: Endpoint) -> list[str]:
-    """The keys of a value that is an object, such as `days` and `event`. Each has a column."""
-    return list(endpoint.written(0, 1)) if endpoint.has_exposure else []
-
-
-def _outcomes(design: Design, sheet: Sheet, name: str) -> list[Any]:
-    endpoint = design.endpoints[name]
-
-    def check(value: object) -> Any:
-        return BLANK if value is BLANK else design.checked_outcome(name, value)
-
-    if not (parts := _parts(endpoint)):
-        return sheet.read(name, check, getattr(endpoint, "levels", ()))
-
-    def check_parts(values: Sequence[Any]) -> Any:
-        given = {part: value for part, value in zip(parts, values, strict=True) if value not in (BLANK, None)}
-        if 0 < len(given) < len(parts):
-            raise ValueError("fill in all of these, or none")
-        return check(given or (None if None in values else BLANK))
-
-    columns = [f"{name}_{part}" for part in parts]
-    faults = len(sheet.problems)
-    rows = list(zip(*(sheet.read(column, lambda value: value, ()) for column in columns), strict=True))
-    if len(sheet.problems) > faults:
-        return []
-    return sheet.checked(" with ".join(columns), rows, {row: row for row in rows}, check_parts)
-
-
-def _sites(design: Design, sheet: Sheet) -> list[int]:
-    users = [name for name, model in design.models.items() if SITE in model.adjusts_for]
-    if not users:
-        return [0] * len(sheet.table.lines)
-    cells = [cell.casefold() for cell in sheet.cells(SITE, f", which the model {users[0]} adjusts for")]
-    sites = {name: index if name else BLANK for index, name in enumerate(sorted(set(cells)))}
-    return sheet.checked(SITE, cells, sites, _required(int))
-
-
-def _days(design: Design, sheet: Sheet, as_of: datetime | None) -> tuple[list[float], float | None]:
+def _days(
+    design: Design, people: _People, moments: Sequence[datetime], as_of: datetime | None
+) -> tuple[list[float], float | None]:
     """Each participant's day and the cut's, counted from the first randomization."""
-    cells = sheet.table.column(DATE, "randomised_at")
-    if cells is None:
+    if not moments:
         for name, model in design.models.items():
             if getattr(getattr(model, "time", None), "every_days", None):
-                raise sheet.lacks(DATE, f", which the model {name} needs to adjust for time")
+                raise InputError(f"the model {name} adjusts for time, so it needs the dates in a column randomized_at")
         if as_of:
-            raise sheet.lacks(DATE, ", which --as-of needs")
-        return [0.0] * len(sheet.table.lines), None
+            raise InputError("--as-of needs the dates of randomization, in a column randomized_at")
+        return [0.0] * len(people.names), None
     if as_of is None:
         # Today would close the windows of an older file, in which only the early events have been reported.
-        raise InputError(f"the file has dates in {DATE}, so give the day on which its data were cut: --as-of DATE")
-
-    def before_cut(moment: datetime) -> float:
+        raise InputError("the file has dates of randomization, so give the day on which it was cut: --as-of DATE")
+    for at, moment in enumerate(moments):
         if moment > as_of:
-            raise ValueError(f"{moment:%Y-%m-%d %H:%M} is after the data cut (--as-of)")
-        return (as_of - moment) / DAY
-
-    ages = sheet.checked(DATE, cells, {"": BLANK} | moments(set(cells) - {""}), _required(before_cut))
-    sheet.stop_if_faulty()
-    cut = max(ages)
-    return [cut - age for age in ages], cut
+            people.fault(at, "randomized_at", f"{moment:%Y-%m-%d %H:%M} is after the data cut (--as-of)")
+    first = min(moments)
+    return [(moment - first) / DAY for moment in moments], (as_of - first) / DAY
 
 
-def _check_eligibility(design: Design, sheet: Sheet, arms: Sequence[str], factors: _Columns) -> None:
+def _check_eligibility(design: Design, people: _People, arms: Sequence[str], factors: dict[str, list[Any]]) -> None:
     if (layout := design.layout).eligible.all():
         return
     codes = {name: list(map(layout.levels(name).index, factors[name])) for name in layout.splitting}
     indices = list(map(layout.arms.index, arms))
-    for row in np.flatnonzero(~layout.eligible[layout.subtype(codes), indices]).tolist():
-        sheet.fault(row, "arm", f"{arms[row]} is only for participants with {design.arms[indices[row]].eligible}")
+    for at in np.flatnonzero(~layout.eligible[layout.subtype(codes), indices]).tolist():
+        people.fault(at, "arm", f"{arms[at]} is only for participants with {design.arms[indices[at]].eligible}")
 
 
-def _check_follow_up(design: Design, sheet: Sheet, outcomes: _Columns, days: Sequence[float], cut: float) -> None:
-    for name in (name for name, endpoint in design.endpoints.items() if endpoint.accumulates):
-        for row, (value, day) in enumerate(zip(outcomes[name], days, strict=True)):
+def _check_follow_up(
+    design: Design, people: _People, outcomes: dict[str, Series], days: list[float], cut: float
+) -> None:
+    for series in (outcomes.get(name, {}) for name, endpoint in design.endpoints.items() if endpoint.accumulates):
+        for found, day in zip(map(series.get, people.names), days, strict=True):
             # Some systems count the day of randomization as day 1.
-            if isinstance(value, dict) and day + value["days"] > cut + 1:
-                sheet.fault(row, f"{name}_days", f"{value['days']:g} days end after the data cut (--as-of)")
+            if found and isinstance(found.value, dict) and day + found.value["days"] > cut + 1:
+                people.faults.append(found.refused(f"{found.value['days']:g} days end after the data cut (--as-of)"))

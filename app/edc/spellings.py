@@ -1,46 +1,51 @@
 """Numbers and dates as people write them. A column keeps to one convention, and nothing is guessed."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, tzinfo
 from functools import lru_cache, partial
 from typing import TypeVar
 
 _Value = TypeVar("_Value")
 
 
-def numbers(texts: Collection[str], separator: str) -> dict[str, float | ValueError]:
+def numbers(texts: Collection[str], decimal: str | None, hidden_commas: bool) -> dict[str, float | ValueError]:
     """Each of a column's texts as a number, or as the cause why it is none."""
-    marks = {"a decimal point": _with_point}
-    if separator != "," or any("," in text for text in texts):
-        marks["a decimal comma"] = _with_comma
-    return _by_convention(texts, marks, "a number", "write 1234 or 1.2340, with no thousands separator")
+    commas = hidden_commas or any("," in text for text in texts)
+    marks = [_MARKS[mark] for mark in decimal or (".," if commas else ".")]
+    kind = f"a number with the decimal mark {decimal!r}" if decimal else "a number"
+    found = _by_convention(texts, marks, kind, _ADVICE)
+    if len(marks) > 1:
+        # People mix 1.5 and 1,234 in one column, so other rows do not prove that a mark stands for thousands.
+        for text in filter(re.compile(r"\D?[1-9]\d{0,2}[.,]\d{3}").fullmatch, texts):
+            if isinstance(value := found[text], float) and abs(value) >= 1000:
+                found[text] = ValueError(f"{text!r} could be {value / 1000:g} or {value:g}; {_ADVICE}")
+    return found
 
 
-def moments(texts: Collection[str]) -> dict[str, datetime | ValueError]:
-    """Each of a column's texts as a moment, or as the cause why it is none. One without a time zone is in UTC."""
-    orders = {name: partial(_moment, order) for name, order in _ORDERS.items()}
-    return _by_convention(texts, orders, "a date", "write dates as 2024-03-31")
+def moments(texts: Collection[str], order: str | None, zone: tzinfo) -> dict[str, datetime | ValueError]:
+    """Each of a column's texts as a moment, or as the cause why it is none. `zone` is for those that name none."""
+    orders = [partial(_moment, _ORDERS[name], zone) for name in ([order] if order else _ORDERS)]
+    kind = f"a whole date in the order {order}" if order else "a whole date"
+    return _by_convention(texts, orders, kind, "write dates as 2024-03-31, or give their order as a mapping's `dates`")
 
 
 def _by_convention(
-    texts: Collection[str], conventions: Mapping[str, Callable[[str], _Value | None]], kind: str, advice: str
+    texts: Collection[str], conventions: Sequence[Callable[[str], _Value | None]], kind: str, advice: str
 ) -> dict[str, _Value | ValueError]:
-    """Read by the convention that fits the most texts. Where several fit as well, they have to agree."""
-    readings = {name: list(map(read, texts)) for name, read in conventions.items()}
-    fewest = min(values.count(None) for values in readings.values())
-    fitting = {name: values for name, values in readings.items() if values.count(None) == fewest}
-    first = next(iter(fitting))
+    """Only a convention that fits every readable text settles the doubtful ones. If several do, they must agree."""
+    readings = [list(map(read, texts)) for read in conventions]
+    unreadable = sum(each.count(None) == len(each) for each in zip(*readings, strict=True))
+    fitting = [values for values in readings if values.count(None) == unreadable] or readings
     found: dict[str, _Value | ValueError] = {}
-    for index, (text, value) in enumerate(zip(texts, fitting[first], strict=True)):
-        if len(fitting) > 1 and len(meanings := {each[index] for each in fitting.values()} - {None}) > 1:
-            either = " or ".join(sorted(str(each).removesuffix(" 00:00:00+00:00") for each in meanings))
+    for text, values in zip(texts, zip(*fitting, strict=True), strict=True):
+        meanings = {value for value in values if value is not None}
+        if len(meanings) == 1:
+            found[text] = meanings.pop()
+        elif meanings:
+            either = " or ".join(sorted({str(each).partition(" ")[0].removesuffix(".0") for each in meanings}))
             found[text] = ValueError(f"{text!r:.80} could be {either}; {advice}")
-        elif value is not None:
-            found[text] = value
-        elif any(each[index] is not None for each in readings.values()):
-            found[text] = ValueError(f"{text!r:.80} does not fit the other rows, which have {first}")
         else:
             found[text] = ValueError(f"expected {kind}, not {text!r:.80}")
     return found
@@ -55,20 +60,22 @@ def _number_reader(decimal: str, thousands: str) -> Callable[[str], float | None
     return lambda text: float(text.translate(changes)) if pattern.fullmatch(text) else None
 
 
-_with_point, _with_comma = _number_reader(".", ","), _number_reader(",", ".")
+_MARKS = {".": _number_reader(".", ","), ",": _number_reader(",", ".")}
+_ADVICE = "write 1234 or 1.2340, or give the decimal mark as a mapping's `decimal`"
 
 _UNMISTAKABLE = ("%Y %m %d", "%Y %b %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d%b%Y", "%d %b %y", "%d%b%y")
 _ORDERS = {
-    "the year first": ("%y %m %d",),
-    "the day first": ("%d %m %Y", "%d %m %y"),
-    "the month first": ("%m %d %Y", "%m %d %y"),
+    "ymd": ("%y %m %d",),
+    "dmy": ("%d %m %Y", "%d %m %y"),
+    "mdy": ("%m %d %Y", "%m %d %y"),
 }
 _CLOCK = re.compile(r"[T, ] ?(\d\d?):(\d\d(?::\d\d(?:\.\d+)?)?) ?([AP]M)? ?(Z|UTC|[-+]\d\d(?::?\d\d)?)?$", re.I)
 
 
-def _moment(order: tuple[str, ...], text: str) -> datetime | None:
+def _moment(order: tuple[str, ...], zone: tzinfo, text: str) -> datetime | None:
     try:
-        moment = datetime.fromisoformat(text)
+        # Python would take a week, 2019-W07, for its Monday.
+        moment = datetime.fromisoformat(text.replace("W", "?"))
     except ValueError:
         clock = _CLOCK.search(text)
         day = _day(order, text[: clock.start()] if clock else text)
@@ -76,7 +83,9 @@ def _moment(order: tuple[str, ...], text: str) -> datetime | None:
         if day is None or hour is None:
             return None
         moment = datetime.combine(day, hour)
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    if not 1900 < moment.year < 2200:
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=zone)
 
 
 @lru_cache(maxsize=20_000)
