@@ -30,9 +30,12 @@ class Sampler:
     def __init__(self, model: Model, rng: np.random.Generator, precision: float, keep: Whole | None = None) -> None:
         self.model, self.rng, self.precision = model, rng, precision
         self.keep = np.arange(len(model.mean)) if keep is None else keep
+        self._wider: Reals | None = None
+        self._widened: tuple[Draws, Draws] | None = None
         pairs, enough = (512, 0.97) if precision < FINE else (256, 0.7)
         with np.errstate(all="ignore"):
             self._source: Importance | Chains = Importance(*tune(model, pairs, enough, rng), self.keep)
+            self._proposal = self._source.proposal
             self._apply_gate()
 
     def _apply_gate(self) -> None:
@@ -42,8 +45,34 @@ class Sampler:
             self._source = Chains(self._source.proposal, chains, self.keep, self.rng)
 
     @property
+    def centre(self) -> Reals:
+        """[coefficient, 1]: near the posterior mean."""
+        return self._proposal.place(self._proposal.medians[:, None], np.zeros((self.model.dimension, 1))).x
+
+    def widen(self, scores: Reals) -> None:
+        """Add the variance between imputations (Rubin's B), given that of the log likelihood's gradient.
+
+        A change in the gradient moves the posterior by its covariance times that change: exactly so for a normal
+        likelihood with known variances, and otherwise to first order. So one fit serves every imputation.
+        """
+        model, proposal = self.model, self._proposal
+        precision = proposal.expansion.curvature + np.diag(model.prior_precision(proposal.medians))
+        response = np.linalg.solve(precision, model.basis.T)
+        values, vectors = np.linalg.eigh(response @ scores @ response.T)
+        kept = values > 1e-8 * values[-1]
+        self._wider = model.basis @ (vectors[:, kept] * np.sqrt(values[kept]))
+
+    @property
     def draws(self) -> Draws:
-        return self._source.draws
+        draws = self._source.draws
+        if self._wider is None:
+            return draws
+        if self._widened is None or self._widened[0] is not draws:
+            count, root = draws.x.shape[1], self._wider[self.keep].astype(draws.x.dtype)
+            paired = len(draws.weights) == 2
+            shifts = root @ self.rng.standard_normal((root.shape[1], count // (1 + paired)), np.float32)
+            self._widened = draws, Draws(draws.x + (np.hstack([shifts, -shifts]) if paired else shifts), draws.weights)
+        return self._widened[1]
 
     @property
     def diagnostics(self) -> Diagnostics:
@@ -52,7 +81,7 @@ class Sampler:
 
     def extend(self, factor: float) -> bool:
         """Divide the variance of estimates by about `factor`. False if the draws have failed or reached their limit."""
-        room = min(MOST_DRAWS, MOST_VALUES // len(self.keep)) / self.draws.weights.size
+        room = min(MOST_DRAWS, MOST_VALUES // len(self.keep)) / self._source.draws.weights.size
         if room < 1.1 or self.diagnostics.failures:
             return False
         with np.errstate(all="ignore"):
@@ -77,4 +106,5 @@ class Sampler:
     def sample(self, count: int, rng: np.random.Generator) -> Reals:
         """New, equally weighted draws of all coefficients, for prediction."""
         with np.errstate(all="ignore"):
-            return self._source.sample(count, rng).astype(float)
+            x = self._source.sample(count, rng).astype(float)
+        return x if self._wider is None else x + self._wider @ rng.standard_normal((self._wider.shape[1], count))

@@ -37,6 +37,8 @@ class Family(ABC):
     """What a predictive check adds up."""
     apart: Ints | None = None
     """Participants who differ in this cannot share a row."""
+    noise: Floats | float = 0.0
+    """The variance of each outcome, where its value is only the mean of its imputations."""
 
     def __init__(self, settings: Settings, endpoint: Endpoint, value: Floats, exposure: Floats) -> None:
         self.settings, self.endpoint, self.value, self.exposure = settings, endpoint, value, exposure
@@ -93,7 +95,7 @@ class ContinuousFamily(Family):
     def likelihood(self, matrix: Matrix, cell: Ints, offset: Floats | None) -> tuple[list[Term], Likelihood]:
         counts = np.bincount(cell)
         means = np.bincount(cell, self.value) / counts
-        squares = np.bincount(cell, (self.value - means[cell]) ** 2)
+        squares = np.bincount(cell, (self.value - means[cell]) ** 2 + self.noise)
         return [independent(1, 1, np.log(self.unit))], Normal(matrix, means, counts, squares, 0, offset)
 
     def law(self, eta: Reals, x: Reals) -> Reals:

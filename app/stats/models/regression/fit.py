@@ -1,8 +1,10 @@
 """One regression fitted to some participants of one trial."""
 
 import numpy as np
+from scipy.special import log_ndtr
 
 from app.stats.arrays import Bools
+from app.stats.cut import Doubt
 from app.stats.layout import Layout
 from app.stats.models.regression.columns import Columns
 from app.stats.models.regression.families import Family
@@ -33,6 +35,20 @@ class Fit:
         own, self.likelihood = family.likelihood(matrix, cell, offset)
         model = Model([*own, *(block.term for block in columns.blocks)], self.likelihood)
         self.sampler = Sampler(model, rng, precision, np.arange(columns.starts[columns.timeless]))
+
+    def widen(self, doubt: Doubt) -> None:
+        """For binary or continuous outcomes of which some are the means of their imputations."""
+        if not (mine := self.included[doubt.who]).any():
+            return
+        who, centre = doubt.who[mine], self.sampler.centre
+        predictor = Predictor(*self.columns.matrix(take(self.variables.rows, who)))
+        # How the derivative of the log likelihood by the predictor changes with the outcome.
+        slope = np.full((len(who), 1), np.exp(-2 * centre[0, 0]) if self.family.own else 1.0)
+        if self.family.settings.link == "probit":
+            eta = predictor(centre)
+            slope = np.exp(-(eta**2) / 2 - log_ndtr(eta) - log_ndtr(-eta)) / np.sqrt(2 * np.pi)
+        shared = predictor.pull(slope * doubt.shared[mine])
+        self.sampler.widen(shared @ shared.T + predictor.gram(slope**2 * doubt.variance[who, None]))
 
     def predictors(self, rows: Rows, x: Reals) -> Reals:
         """[layer, row, draw], for draws of all coefficients."""

@@ -69,10 +69,14 @@ class Trial:
             kind = family_of(self.settings, self.endpoint)
             family = kind(self.settings, self.endpoint, self.people.value[included], self.people.exposure[included])
             self.fits[key] = None
+            if doubt := self.people.doubt:
+                family.noise = doubt.variance[included]
             if not np.isnan(family.unit + family.intercept[0]):
                 rng = np.random.default_rng([*self.seed, crc32(key)])
                 try:
-                    self.fits[key] = Fit(self.layout, self.variables, family, included, rng, self.precision)
+                    self.fits[key] = fit = Fit(self.layout, self.variables, family, included, rng, self.precision)
+                    if doubt:
+                        fit.widen(doubt)
                 except (TooLargeError, np.linalg.LinAlgError) as error:
                     self.fail(str(error))
         return self.fits[key]
