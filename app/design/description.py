@@ -1,6 +1,7 @@
 """A design in plain words, for the people who sign it."""
 
 from app.design.document import Arm, Design
+from app.design.safeguards import cautions
 
 _REVIEW = {
     "none": "Each analysis takes effect at once.",
@@ -39,6 +40,7 @@ def describe(design: Design) -> str:
             f"An outcome that is absent {design.grace_days:g} days after it was due counts as missing.",
         ],
         "Rules, in order": [f"{rule.name}: {rule.describe()}" for rule in design.rules],
+        "Cautions": cautions(design),
     }
     return "\n\n".join("\n  ".join([heading, *lines]) for heading, lines in sections.items() if lines)
 

@@ -116,28 +116,50 @@ def _odds(design: Design) -> Ints:
     return np.unique(np.stack([design.weight_source, offer], 1), axis=0, return_inverse=True)[1].ravel()
 
 
-def _confounding(design: Design) -> Iterator[Problem]:
-    """Subtypes that are randomized at different odds make a pooled comparison one of case mix."""
+def _pooled(design: Design, odds: Ints) -> Iterator[tuple[int, str, str]]:
+    """Each rule, quantity and population in which a comparison pools subtypes with different odds [K], unadjusted."""
     layout = design.layout
-    odds = _odds(design)
     for index, scope in _judged(design):
-        for name in design.quantities.keys() & design.rules[index].when.names:
+        for name in (name for name in design.rules[index].when.names if name in design.quantities):
             quantity = design.quantities[name]
             if quantity.follows is None or design.models[quantity.model].adjusts_for >= set(layout.splitting):
                 continue
+            against = getattr(quantity, "against", None)
             for population, arm in np.argwhere(scope):
-                against = getattr(quantity, "against", None)
                 pair = [arm, layout.arms.index(against) if against else layout.control]
                 compared = layout.available[population] if quantity.follows == "contenders" else pair
-                pooled = layout.members[population] & layout.eligible[:, compared].all(1)
-                if len(set(odds[pooled])) > 1:
-                    cause = (
-                        f"{name} pools participants of {layout.populations[population]!r} who are randomized at "
-                        "different odds, so case mix would bias it; name `populations` that are randomized alike, "
-                        f"or use a model that adjusts for {', '.join(layout.splitting)}"
-                    )
-                    yield Problem(cause, f"rules[{index}]")
+                if len(set(odds[layout.members[population] & layout.eligible[:, compared].all(1)])) > 1:
+                    yield index, name, layout.populations[population]
                     break
+
+
+def _remedy(design: Design) -> str:
+    factors = ", ".join(design.layout.splitting)
+    return f"name `populations` that are randomized alike, or use a model that adjusts for {factors}"
+
+
+def _confounding(design: Design) -> Iterator[Problem]:
+    """Subtypes that are randomized at different odds make a pooled comparison one of case mix."""
+    for index, name, population in _pooled(design, _odds(design)):
+        pools = f"{name} pools participants of {population!r} who are randomized at different odds"
+        yield Problem(f"{pools}, so case mix would bias it; {_remedy(design)}", f"rules[{index}]")
+
+
+def cautions(design: Design) -> list[str]:
+    """What `time: ignored` accepts beyond a trend: the case mix of a comparison moves with the table."""
+    if not ratios_change(design):
+        return []
+    # Subtypes stay alike if they start with the same arms, and no rule closes an arm to one without the other.
+    layout, closing = design.layout, ("drop_arm", "pause_arm")
+    scopes = [scope.any(1) for index, scope in _judged(design) if design.rules[index].then in closing]
+    apart = layout.members[np.any(scopes, axis=0)] if scopes and len(layout.arms) > 2 else layout.members[:1]
+    kinds = np.unique(np.concatenate([layout.eligible, apart.T], axis=1), axis=0, return_inverse=True)[1].ravel()
+    return [
+        f"{name} pools participants of {population!r} who can be offered different arms. As the probabilities move, "
+        f"the compared arms get different mixes of them. If their outcomes differ, false verdicts become much more "
+        f"common: {_remedy(design)}."
+        for name, population in dict.fromkeys(each[1:] for each in _pooled(design, kinds))
+    ]
 
 
 def _weights(design: Design) -> Iterator[Problem]:

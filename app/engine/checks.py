@@ -101,7 +101,7 @@ def _direction(design: Design, analysis: Analysis, raw: _Raw, decisions: list[Ro
             who, facts = _named(arm, population), raw.words(model.endpoint, found, against)
             if abs(found["z"]) >= CLEAR and found["z"] * (better - 0.5) < 0:
                 hold = f"The model {name} gives {who} a probability of {better:.3g} of being better, but {facts}."
-            elif found["z"] <= -CLEAR and (population, arm) in winners:
+            elif found["z"] <= -CLEAR and (population, arm) in winners and state.control[0] >= 0:
                 hold = f"Success is declared for {who}, but {facts}."
             place = {"model": name, "arm": arm, "population": population, "against": against}
             yield place | found | {"probability_better": better, "hold": hold}

@@ -2,6 +2,7 @@
 
 import pytest
 
+from app.design import describe
 from app.errors import InputError
 from tests.engine.trials import BY_SEVERITY, CONTROL, SEVERITY, THOMPSON, design_of, rule
 
@@ -80,3 +81,14 @@ def test_refused(case):
 @pytest.mark.parametrize("case", ACCEPTED)
 def test_accepted(case):
     assert design_of(**ACCEPTED[case]).layout.arms == ("c", "a", "b")
+
+
+def test_the_description_cautions_where_the_case_mix_moves_with_the_table():
+    adaptive, within = {"allocation": THOMPSON}, [DROP[0] | {"populations": ["mild", "severe"]}]
+    assert "Cautions\n  benefit pools" in describe(design_of(**SPLIT, **adaptive, rules=DROP))
+    for settings in (
+        SPLIT | {"rules": DROP},
+        adaptive | {"rules": DROP},
+        SPLIT | adaptive | {"populations": BY_SEVERITY, "rules": within},
+    ):
+        assert "Cautions" not in describe(design_of(**settings))

@@ -133,7 +133,36 @@ def test_refused(text, cause):
         value_of(text, "number")
 
 
-TOKENS = ["x", "y", "arm", "final", "'a'", "1", "+", "-", "*", "/", "**", "<", "==", "!=", "in", "not", "and", "or", "if", "else", "(", ")", "[", "]", ",", "min", "sum", "all"]
+TOKENS = [
+    "x",
+    "y",
+    "arm",
+    "final",
+    "'a'",
+    "1",
+    "+",
+    "-",
+    "*",
+    "/",
+    "**",
+    "<",
+    "==",
+    "!=",
+    "in",
+    "not",
+    "and",
+    "or",
+    "if",
+    "else",
+    "(",
+    ")",
+    "[",
+    "]",
+    ",",
+    "min",
+    "sum",
+    "all",
+]
 
 
 def test_any_text_is_refused_or_has_a_value():
