@@ -38,6 +38,7 @@ class Reporter:
             exposure=np.zeros(day.shape) if endpoint.has_exposure else None,
             contact_every=behaviour.contact_every_days if endpoint.accumulates else None,
         )
+        self.series = {name: self.outcomes}
 
     def write_ahead(self, rows: Ints, future: Bools) -> None:
         self.outcomes.reported[rows] = np.where(future, self._ahead(rows), self.outcomes.reported[rows])
