@@ -1,4 +1,4 @@
-"""`equipoise serve`: the API in this process, and a worker and the scheduler as its children."""
+"""`equipoise serve`: the API in this process, and the workers and the scheduler as its children."""
 
 import argparse
 import logging
@@ -17,11 +17,14 @@ import uvicorn
 from app.api.main import create_app
 from app.cli import migrate as migrate_command
 from app.conduct.service import open_service
+from app.infra.broker import SIMULATIONS_QUEUE
 from app.infra.logs import configure_logs
 from app.infra.schema import migrate
 from app.infra.settings import Settings, read_settings
 
-WORKER = ("worker", "--concurrency", "2", "--without-mingle", "--without-gossip", "--without-heartbeat")
+_ALONE = ("--without-mingle", "--without-gossip", "--without-heartbeat")
+WORKER = ("worker", "--concurrency", "2", *_ALONE)
+SIMULATOR = ("worker", "--queues", SIMULATIONS_QUEUE, "--concurrency", "1", *_ALONE)
 SCHEDULER = ("beat",)
 RESTART_SECONDS = 2
 
@@ -56,7 +59,7 @@ def embedded(settings: Settings, *, host: str = "127.0.0.1", port: int = 0) -> I
         address = f"[{host}]" if family == socket.AF_INET6 else host
         migrate(settings)
         service.broker.is_alive()
-        for role in (WORKER, SCHEDULER):
+        for role in (WORKER, SCHEDULER, SIMULATOR):
             stack.enter_context(_supervised(role, settings))
         server = uvicorn.Server(uvicorn.Config(create_app(service), log_config=None, access_log=False))
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)

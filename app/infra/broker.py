@@ -10,7 +10,7 @@ from sqlalchemy import NullPool, create_engine, text
 from app.infra.settings import Settings
 
 RUN_JOB, TICK = "equipoise.run_job", "equipoise.tick"
-TRIALS_QUEUE = "trials"
+TRIALS_QUEUE, SIMULATIONS_QUEUE = "trials", "simulations"
 TICK_EXPIRES_SECONDS = 10
 
 log = logging.getLogger(__name__)
@@ -59,11 +59,12 @@ class CeleryBroker:
         self._publish(TICK, (), TRIALS_QUEUE, TICK_EXPIRES_SECONDS)
 
     def is_alive(self) -> bool:
-        """Also declares the queue, which the embedded broker needs before two processes race to do so."""
+        """Also declares the queues, which the embedded broker needs before two processes race to do so."""
         try:
             with self._celery.connection_for_write() as connection:
                 connection.ensure_connection(max_retries=0)
-                self._celery.amqp.queues[TRIALS_QUEUE](connection.default_channel).declare()
+                for queue in (TRIALS_QUEUE, SIMULATIONS_QUEUE):
+                    self._celery.amqp.queues[queue](connection.default_channel).declare()
         except Exception:
             return False
         return True
