@@ -44,7 +44,7 @@ class Levels(BaseEndpoint):
         return float(self.values.min()), float(self.values.max())
 
     def read(self, raw: object) -> str:
-        level = f"{raw:g}" if type(raw) in (int, float) and abs(raw) < 1e6 else raw  # type: ignore[arg-type]
+        level = str(raw).removesuffix(".0") if type(raw) in (int, float) else raw
         if not isinstance(level, str) or level not in self.levels:
             raise ValueError(unknown("level", raw, self.levels))
         return level

@@ -39,6 +39,11 @@ class BaseModel(Part):
         return endpoint
 
     @property
+    def reports_latest(self) -> bool:
+        """Whether its parameters are those at the time of the latest outcomes, and not an average over time."""
+        return False
+
+    @property
     def adjusts_for(self) -> frozenset[str]:
         """The factors that it adjusts for."""
         return frozenset()

@@ -50,7 +50,7 @@ class BasketPosterior:
 
             return fit.rate_at(_bisect(beyond, -TAPS, fit.mass.shape[-1] - 1 + TAPS, fit.mass.shape[:-1]))
 
-        return self._answer(answer, self._counts)
+        return self._answer(answer, self._counts, checked=False)
 
     def best(self, contenders: Bools) -> Estimate:
         wanted, open_arms = pack(contenders)[:, :, None], contenders[:, self._types, :, None]
@@ -80,7 +80,7 @@ class BasketPosterior:
 
         natural: Callable[[Floats], Floats] = np.asarray if scale == "difference" else np.exp
         bound = 1 if scale == "difference" else 50
-        return self._compare(answer, reference, checked=scale == "difference")
+        return self._compare(answer, reference, checked=False)
 
     def all_above(self, rates: Floats) -> Estimate:
         """Pr(each type in the population that may have the arm is above its rate [J]). NaN if it splits a type."""

@@ -17,7 +17,7 @@ from app.stats.factors import Numeric
 from app.stats.layout import Layout
 from app.stats.models.base import BaseModel
 from app.stats.models.regression.alike import Likeness, adjusted_factors
-from app.stats.models.regression.effects import ARM, INTERVAL
+from app.stats.models.regression.effects import ARM, INTERVAL, Time
 from app.stats.models.regression.families import FAMILIES
 from app.stats.models.regression.posterior import RegressionPosterior
 from app.stats.models.regression.settings import DirichletPrior, InterceptPrior, Settings
@@ -41,6 +41,10 @@ class Regression(Settings, BaseModel):
     @property
     def treats_time(self) -> bool:
         return self.time is not None
+
+    @property
+    def reports_latest(self) -> bool:
+        return isinstance(self.time, Time)
 
     @property
     def adjusts_for(self) -> frozenset[str]:

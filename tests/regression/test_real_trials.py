@@ -1,0 +1,114 @@
+"""Three public trials, against fits by PyMC that tests/reference/regression_real_trials.py recorded."""
+
+import csv
+import json
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from app.stats.regression.likelihoods.normal import Normal
+from app.stats.regression.model import Model
+from app.stats.regression.sampler import Sampler
+from app.stats.regression.terms import HalfNormal, exchangeable, independent
+from tests.regression.trials import Analysed, assert_agrees, design_of, person
+from tests.samples import samples  # noqa: F401
+
+FITS = json.loads((Path(__file__).parents[1] / "reference/regression_real_trials.json").read_text())["fits"]
+
+
+def rows_of(path):
+    with path.open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def assert_quantiles(trial, name, quantile):
+    for each in FITS[trial]["quantiles"][name]:
+        found = quantile(each["share"])
+        assert found[1] < 5 * each["error"]
+        assert_agrees(found, each["value"], each["error"])
+
+
+def of_arm(estimate, arm):
+    return estimate.value[0, 0, arm], estimate.error[0, 0, arm]
+
+
+def effect(analysed, scale, arm):
+    return lambda share: of_arm(analysed.posterior.contrast_quantile(analysed.control, scale, share), arm)
+
+
+def precise(analysed):
+    """Draw as much as a median needs, so that the outer quantiles have as many draws."""
+    analysed.posterior.quantile(0.5)
+    return analysed
+
+
+def test_streptomycin_for_tuberculosis(samples):
+    people = [
+        person("control" if row["arm"] == "Control" else "drug", row["rad_num"], condition=row["baseline_condition"][0])
+        for row in rows_of(samples / "trials/strep_tb.csv")
+    ]
+    endpoint = {"type": "ordinal", "levels": list("123456"), "better": "higher"}
+    design = design_of({"terms": ["arm", "condition"]}, endpoint, factors={"condition": list("123")})
+    analysed = precise(Analysed(design, people, 0.002))
+    assert_quantiles("strep_tb", "odds_ratio", effect(analysed, "odds_ratio", 1))
+    assert_quantiles("strep_tb", "score_difference", effect(analysed, "difference", 1))
+    assert_quantiles("strep_tb", "control_score", lambda share: of_arm(analysed.posterior.quantile(share), 0))
+    assert not analysed.effort.failures
+
+
+def test_time_to_a_skin_event_in_the_cdisc_pilot(samples):
+    header, *rows = map(json.loads, (samples / "cdisc/adtte.ndjson").read_text().splitlines())
+    rows = [dict(zip([each["name"] for each in header["columns"]], row, strict=True)) for row in rows]
+    arms = {0: "control", 54: "low", 81: "high"}
+    people = [
+        person(
+            arms[row["TRTAN"]], {"days": row["AVAL"], "event": 1 - row["CNSR"]}, site=int(row["SITEID"]), age=row["AGE"]
+        )
+        for row in rows
+    ]
+    terms = ["arm", {"of": "interval", "sd": 1}, {"of": "age", "sd": 0.1}, {"of": "site", "sd": {"half_normal": 0.5}}]
+
+    def analysed(**more):
+        model = {"prior": {"mean": -5, "sd": 2}, "intervals": [20, 40, 80], "terms": terms, **more}
+        endpoint = {"type": "time_to_event", "better": "lower", "due_days": 365}
+        design = design_of(model, endpoint, arms.values(), factors={"age": {"min": 0, "max": 120}})
+        return precise(Analysed(design, people, 0.003))
+
+    hazards, risks = analysed(), analysed(at_day=60)
+    assert_quantiles("adtte", "low_ratio", effect(hazards, "ratio", 1))
+    assert_quantiles("adtte", "high_ratio", effect(hazards, "ratio", 2))
+    assert_quantiles("adtte", "high_risk_difference", effect(risks, "difference", 2))
+    assert_quantiles("adtte", "placebo_risk", lambda share: of_arm(risks.posterior.quantile(share), 0))
+    assert not hazards.effort.failures | risks.effort.failures
+
+
+def test_repeated_scores_in_cervical_dystonia(samples):
+    """A row is a visit, so this uses the engine itself: a design's regression has one outcome a participant."""
+    rows = [row for row in rows_of(samples / "trials/cdystonia.csv") if row["twstrs"]]
+    week, site, number, treat, score = (
+        np.array([float(row[name]) for row in rows]) for name in ("week", "site", "id", "treat", "twstrs")
+    )
+
+    def dummies(values):
+        return (values[:, None] == np.unique(values)).astype(float)
+
+    blocks = [np.zeros((len(rows), 1)), dummies(week - 100 * treat), dummies(site), dummies(1000 * site + number)]
+    terms = [
+        independent(1, 1, np.log(10)),
+        independent(18, 20, 45),
+        exchangeable(9, HalfNormal(10)),
+        exchangeable(blocks[3].shape[1], HalfNormal(20)),
+    ]
+    likelihood = Normal(np.hstack(blocks), score, np.ones(len(rows)), np.zeros(len(rows)), 0)
+    sampler = Sampler(Model(terms, likelihood), np.random.default_rng(1), 0.003, np.arange(19))
+    sampler.probability(lambda x: x[:1] > np.median(x[0]))
+    draws, x = sampler.draws, sampler.draws.x
+    gain = x[1::6] - x[3::6]
+    for name, values in (
+        ("low_gain", gain[1] - gain[0]),
+        ("high_gain", gain[2] - gain[0]),
+        ("residual_sd", np.exp(x[0])),
+    ):
+        assert_quantiles("cdystonia", name, partial(draws.quantile, values))
+    assert not sampler.diagnostics.failures
