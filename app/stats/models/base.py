@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from app.errors import Problem
 from app.stats.cut import Cut
 from app.stats.endpoints import Endpoint
+from app.stats.imputation.settings import Imputation
 from app.stats.layout import Layout
 from app.stats.part import Name, Part
 from app.stats.posterior import Effort, Posterior
@@ -13,11 +14,13 @@ from app.stats.posterior import Effort, Posterior
 
 class BaseModel(Part):
     endpoint: Name
+    impute: Imputation | None = None
 
     @property
     def endpoints(self) -> dict[str, str]:
         """Every endpoint that it reads, by the field that names it."""
-        return {"endpoint": self.endpoint}
+        using = self.impute.using or () if self.impute else ()
+        return {"endpoint": self.endpoint} | {f"impute.using[{index}]": name for index, name in enumerate(using)}
 
     @abstractmethod
     def fit(self, name: str, cut: Cut, effort: Effort) -> Posterior: ...
