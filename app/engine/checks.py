@@ -200,7 +200,7 @@ def _summary(design: Design, analysis: Analysis, raw: _Raw, jump: list[Row], dec
         return "No arm gains: the probabilities stay within half a point of what they were."
     gains = f"{_named(top['arm'], top['population'])} gains most, from {top['before']:.0%} to {top['after']:.0%}"
     if top["rescaled"] - top["before"] > top["after"] - top["rescaled"]:
-        acts = (row for row in decisions if row["action"] not in ("declare", "end_accrual"))
+        acts = (row for row in decisions if row["action"] not in ("declare", "end_accrual", "resize"))
         acted = " and ".join(dict.fromkeys(f"the rule {row['rule']} acts on {row['arm']}" for row in acts))
         return f"{gains}, because {acted}."
     assert isinstance(design.allocation, Adaptive)

@@ -1,7 +1,7 @@
 """What every quantity has, and what those that set one arm against another share."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from app.stats.contrast import Scale
 from app.stats.endpoints import Endpoint
 from app.stats.evidence import Evidence
 from app.stats.layout import NO_ARM, Layout
+from app.stats.models.base import BaseModel
 from app.stats.part import Label, Name, Part, unknown
 
 
@@ -23,6 +24,10 @@ class Standing(NamedTuple):
     """[T, P, A]"""
     control: Ints
     """[T]"""
+    recruiting: Bools | None = None
+    """[T, K, A]: the arms that those still to come can get, now or after a pause."""
+    size: Ints | None = None
+    """[T]: the most participants that the trial will have."""
 
 
 class BaseQuantity(Part):
@@ -44,6 +49,10 @@ class BaseQuantity(Part):
 
     def problems(self, layout: Layout, endpoint: Endpoint) -> Iterator[Problem]:
         """What does not fit the rest of the design. Fields are named from the quantity down."""
+        return iter(())
+
+    def model_problems(self, models: Mapping[str, BaseModel]) -> Iterator[Problem]:
+        """What the design's models cannot give it."""
         return iter(())
 
 
