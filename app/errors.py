@@ -1,6 +1,8 @@
 """The error for input that a user can put right."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -25,3 +27,14 @@ class InputError(ValueError):
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.problems))
+
+
+@contextmanager
+def inside(field: str) -> Iterator[None]:
+    """Name the fields of a document's problems from the top of the request that holds it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(
+            *(replace(each, field=f"{field}.{each.field}".rstrip(".")) for each in error.problems)
+        ) from None

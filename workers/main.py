@@ -1,6 +1,7 @@
 """The Celery app: `celery -A workers.main worker` and `celery -A workers.main beat`."""
 
 import logging
+import os
 import threading
 import time
 
@@ -9,7 +10,7 @@ from celery.beat import Scheduler
 
 from app.conduct import health, jobs, looks
 from app.conduct.service import open_service
-from app.infra.broker import RUN_JOB, TICK, TICK_EXPIRES_SECONDS, CeleryBroker, celery_app
+from app.infra.broker import RUN_JOB, TICK, TICK_EXPIRES_SECONDS, TRIALS_QUEUE, CeleryBroker, celery_app
 from app.infra.logs import configure_logs
 from app.infra.settings import read_settings
 from workers.handlers import HANDLERS
@@ -57,7 +58,11 @@ def _configure_logs(**_: object) -> None:
 
 @signals.worker_ready.connect
 def _worker_ready(**_: object) -> None:
-    threading.Thread(target=_keep_beating, args=["worker"], daemon=True).start()
+    """A worker that only simulates gives way to everything else, and its life says nothing about the looks."""
+    if TRIALS_QUEUE in app.amqp.queues.consume_from:
+        threading.Thread(target=_keep_beating, args=["worker"], daemon=True).start()
+    else:
+        os.nice(19)
 
 
 @signals.beat_init.connect

@@ -32,7 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
     print_table("Quantiles of the number of participants", crossed(sizes, ("scenario",), "probability"))
     for worst in result["worst_type_i_error"][:1]:
         print(f"\nThe family-wise type I error is at its worst in {worst['scenario']}: {cell(worst)}.")
-    for example in result["examples"]:
+    for example in result["example_trials"]:
         print_table(f"Trial {example['trial']} of {example['scenario']}", [_look(look) for look in example["looks"]])
     return 0
 

@@ -17,7 +17,8 @@ from app.stats.allocation import Allocation
 from app.stats.allocation.cohorts import Cohorts
 from app.stats.allocation.weighted import Adaptive, Fixed
 from app.stats.arrays import Bools, Floats, Ints
-from app.stats.data import MAX_ARMS
+from app.stats.cut import Cut
+from app.stats.data import MAX_ARMS, Data
 from app.stats.endpoints import Endpoint
 from app.stats.expressions import Expression
 from app.stats.factors import Categorical, Factor
@@ -125,6 +126,12 @@ class Design(Part):
         """The endpoints that the final analysis waits for."""
         used = {self.primary_endpoint, *(name for model in self.models.values() for name in model.endpoints.values())}
         return [name for name in self.endpoints if name in used]
+
+    def cut(self, data: Data, day: Floats | float, rows: Ints | None = None) -> Cut:
+        """The data of some trials, by default the first, as of a day."""
+        return Cut(
+            self.layout, self.endpoints, data, np.zeros(1, np.int64) if rows is None else rows, np.atleast_1d(day)
+        )
 
     def changed(self, **settings: Any) -> "Design":
         """A copy with other settings, unchecked."""

@@ -11,7 +11,6 @@ from app.engine.state import DROPPED, PAUSED, PLACES, Look, State
 from app.engine.values import Computed, Source, Values
 from app.stats.allocation.weighted import Adaptive
 from app.stats.arrays import Bools, Ints
-from app.stats.cut import Cut
 from app.stats.data import Data
 from app.stats.posterior import Effort, Precision
 
@@ -46,7 +45,7 @@ def analyse(
     recorded: Source | None = None,
 ) -> Analysis:
     """Compute what the rules and weights need, or take it from what was `recorded`, and propose the next state."""
-    cut = Cut(design.layout, design.endpoints, data, state.rows, look.day)
+    cut = design.cut(data, look.day, state.rows)
     effort = Effort(precision, seeds, design.thresholds)
     computed = Computed(design, cut, effort)
     values = Values(design, cut, look, state, recorded or computed)

@@ -7,7 +7,6 @@ from app.engine import cohorts
 from app.engine.assignment import offered_arms
 from app.engine.state import DROPPED, Look, State
 from app.stats.arrays import Bools, Floats, Ints, count_up_to
-from app.stats.cut import Cut
 from app.stats.data import Data
 
 
@@ -92,7 +91,7 @@ class _Counter:
         self.days, self.totals = data.day, None
         if self.kind in ("outcomes", "events"):
             name = design.primary_endpoint
-            entry = Cut(design.layout, design.endpoints, data, rows, np.zeros(len(rows))).entry(name)
+            entry = design.cut(data, np.zeros(len(rows)), rows).entry(name)
             if self.kind == "outcomes":
                 self.days = data.derived("outcomes in order", lambda some: _ascending(entry[some]))
             else:

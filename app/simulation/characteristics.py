@@ -9,7 +9,6 @@ from app.simulation.hypotheses import false_claims, success_rules
 from app.simulation.runner import Played
 from app.simulation.summary import Summary, Tally
 from app.stats.arrays import Bools, Floats, Ints
-from app.stats.cut import Cut
 from app.stats.evidence import Evidence
 from app.stats.layout import NO_ARM
 from app.stats.posterior import SIMULATED, Effort
@@ -84,7 +83,7 @@ def _claims(design: Design, played: Played, tally: Tally, errors: bool, power: b
 
 def _sizes(design: Design, played: Played, tally: Tally) -> None:
     main, rows = played.cohort.data.main, played.state.rows
-    cut = Cut(design.layout, design.endpoints, played.cohort.data, rows, played.duration)
+    cut = design.cut(played.cohort.data, played.duration, rows)
     randomized = cut.pool(main.counts(rows))
     for name, values in (("participants", main.assigned), ("duration_days", played.duration)):
         tally.mean(name, values)
@@ -137,7 +136,7 @@ def _estimates(design: Design, played: Played, tally: Tally) -> None:
     """Of the first model at each trial's last look, against the truth half-way through its accrual."""
     layout, data, truth, state = design.layout, played.cohort.data, played.cohort.truth, played.state
     name, model = next(iter(design.models.items()))
-    cut = Cut(layout, design.endpoints, data, state.rows, np.maximum(state.day, 0))
+    cut = design.cut(data, np.maximum(state.day, 0), state.rows)
     posterior = Evidence(design.models, cut, Effort(SIMULATED, played.seeds + 2**40)).posterior(name)
     day = np.where(cut.size > 0, data.day[state.rows, np.maximum(cut.size - 1, 0) // 2], 0)
     mean, true = posterior.mean().value, truth.average(model.endpoint, day, truth.members[None])

@@ -121,7 +121,7 @@ class Plan:
             "versions": {name: version(name) for name in ("equipoise", "numpy", "scipy")},
             "characteristics": characteristics,
             "worst_type_i_error": [worst[arm] for arm in (None, *self.design.layout.arms) if arm in worst],
-            "examples": [
+            "example_trials": [
                 {
                     "scenario": name,
                     "trial": trial,

@@ -2,12 +2,12 @@
 
 from alembic import op
 
-from migrations.first import people, trials
+from migrations.first import people, simulations, trials
 
 revision = "0001"
 down_revision = None
 
-FEATURES = (trials, people)
+FEATURES = (trials, people, simulations)
 APPEND_ONLY = [table for feature in FEATURES for table in feature.APPEND_ONLY]
 
 

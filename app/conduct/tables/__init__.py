@@ -6,6 +6,7 @@ from app.conduct.tables.base import metadata
 from app.conduct.tables.events import events
 from app.conduct.tables.jobs import heartbeats, jobs
 from app.conduct.tables.participants import allocations, outcomes, tallies
+from app.conduct.tables.simulations import shards, simulation_results, simulations
 from app.conduct.tables.supplies import envelopes, kits, pauses
 from app.conduct.tables.trials import audit, designs, releases, sites, trials
 
@@ -29,6 +30,9 @@ __all__ = [
     "pauses",
     "releases",
     "runs",
+    "shards",
+    "simulation_results",
+    "simulations",
     "sites",
     "tallies",
     "tokens",
