@@ -128,10 +128,19 @@ def _parts(design: Design) -> Iterator[Problem]:
     layout, looks = design.layout, design.looks
     for name, model in design.models.items():
         yield from within(f"models.{name}", model.problems(layout, design.endpoints))
+        if model.impute:
+            found = model.impute.problems(model, model.endpoint, layout, design.endpoints)
+            yield from within(f"models.{name}.impute", found)
     for name, quantity in design.quantities.items():
         model = design.models[quantity.model]
         endpoint = model.estimand(design.endpoints[model.endpoint])
         yield from within(f"quantities.{name}", quantity.problems(layout, endpoint))
+        yield from within(f"quantities.{name}", quantity.model_problems(design.models))
+        if isinstance(size := getattr(quantity, "size", None), int) and size > design.max_participants:
+            yield Problem(f"the trial has at most {design.max_participants} participants", f"quantities.{name}.size")
+    for index, rule in enumerate(design.rules):
+        if rule.to and (design.cohorts or rule.to >= design.max_participants):
+            yield Problem("a trial without cohorts can be resized to fewer than max_participants", f"rules[{index}].to")
     if isinstance(design.allocation, Balanced):
         yield from within("allocation", design.allocation.problems(layout))
     if not any(arm.control for arm in design.arms):

@@ -19,6 +19,9 @@ class Looks(Part):
     every: Count | None = None
     at: tuple[Count, ...] = Field((), max_length=1000, description="A list, in place of `first` and `every`.")
     final: Count | None = Field(None, description="The count that brings the final analysis, if it comes first.")
+    after_accrual: tuple[Count, ...] | None = Field(
+        None, min_length=1, max_length=100, description="Further looks, in days after the last randomization."
+    )
 
     @model_validator(mode="after")
     def _one_schedule(self) -> Self:
@@ -28,6 +31,8 @@ class Looks(Part):
                 raise ValueError("looks on demand or by cohorts have no first, every, at or final")
         elif (regular and self.at) or not (regular or self.at or self.final):
             raise ValueError("give either `first` and `every`, or the list `at`")
+        if self.after_accrual and self.count == "cohorts":
+            raise ValueError("looks by cohorts have no after_accrual")
         if any(earlier >= later for earlier, later in pairwise(self.at)):
             raise ValueError("the counts in `at` must increase")
         if self.final and self.count == "participants":
@@ -54,6 +59,12 @@ class Looks(Part):
         return np.searchsorted(self._listed, count, side="right")
 
     def describe(self, endpoint: str) -> str:
+        if not self.after_accrual:
+            return self._during_accrual(endpoint)
+        later = f"Another falls due {listed(sorted(self.after_accrual))} days after the last participant is randomized."
+        return f"{self._during_accrual(endpoint)} {later}"
+
+    def _during_accrual(self, endpoint: str) -> str:
         if self.count == "on_demand":
             return "Looks take place when the statistician asks for them."
         if self.count == "cohorts":

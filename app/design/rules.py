@@ -5,9 +5,11 @@ from typing import Literal, Self, get_args
 from pydantic import Field, model_validator
 
 from app.stats.expressions import Expression, Kind
-from app.stats.part import Label, Name, Part, listed
+from app.stats.part import Count, Label, Name, Part, listed
 
-Action = Literal["drop_arm", "pause_arm", "resume_arm", "make_control", "end_accrual", "stop_trial", "declare"]
+Action = Literal[
+    "drop_arm", "pause_arm", "resume_arm", "make_control", "end_accrual", "resize", "stop_trial", "declare"
+]
 Verdict = Literal["success", "futility", "inferiority", "equivalence", "harm", "selected"]
 VERDICTS = ("", *get_args(Verdict), "control_wins")
 """The state holds an index into these. A success of the original control is recorded as the last."""
@@ -22,6 +24,7 @@ VARIABLES: dict[str, Kind] = {
     "look": "number",
     "day": "number",
     "final": "condition",
+    "accruing": "condition",
 }
 """What rules and weights can use beside the quantities and the labels `arm`, `control` and `population`."""
 
@@ -31,6 +34,7 @@ _DOES: dict[Action, str] = {
     "resume_arm": "the arm is resumed, if a rule other than a safety rule paused it",
     "make_control": "the leading such arm becomes the control, and the old control is dropped",
     "end_accrual": "accrual ends and follow-up goes on",
+    "resize": "the trial takes at most {to} participants",
     "stop_trial": "the trial stops",
     "declare": "the trial goes on",
 }
@@ -40,6 +44,7 @@ class Rule(Part):
     name: Label
     when: Expression
     then: Action
+    to: Count | None = Field(None, description="For `resize`. Of several that apply, the smallest holds.")
     verdict: Verdict | None = None
     arms: tuple[Label, ...] | None = Field(None, min_length=1, description="By default, all but the control.")
     populations: tuple[Name, ...] | None = Field(None, min_length=1, description="By default, all of them.")
@@ -51,10 +56,12 @@ class Rule(Part):
     def _consistent(self) -> Self:
         if self.then == "declare" and self.verdict is None:
             raise ValueError("a rule that declares needs a verdict")
+        if (self.then == "resize") != bool(self.to):
+            raise ValueError("`resize` and `to` go together")
         if self.then in ("pause_arm", "resume_arm") and self.verdict:
             raise ValueError("a pause is not a verdict")
-        if self.safety and (self.verdict == "success" or self.then in ("make_control", "resume_arm")):
-            raise ValueError("a safety rule cannot declare success, choose a control or resume an arm")
+        if self.safety and (self.verdict == "success" or self.then in ("make_control", "resume_arm", "resize")):
+            raise ValueError("a safety rule cannot declare success, choose a control, resume an arm or resize")
         if self.then == "make_control" and self.populations not in (None, ("all",)):
             raise ValueError("the control is chosen for the whole trial, so leave out `populations`")
         if self.verdict == "success" and self.binding is False:
@@ -72,4 +79,5 @@ class Rule(Part):
         verdict = f", with the verdict {self.verdict}" if self.verdict else ""
         safety = " It is a safety rule: it uses outcomes as soon as they are reported." if self.safety else ""
         binding = "" if self.binds else " It is not binding: type I error is computed without it."
-        return f"{looks}, if {self.when} for {arms}{where}, {_DOES[self.then]}{verdict}.{safety}{binding}"
+        does = _DOES[self.then].format(to=self.to)
+        return f"{looks}, if {self.when} for {arms}{where}, {does}{verdict}.{safety}{binding}"

@@ -43,6 +43,8 @@ def decide(design: Design, state: State, look: Look, values: Values) -> tuple[St
             acted[index] |= fired
             decisions.append(Decision(index, fired))
             before, state = state, _act(design, rule, fired, state)
+            if rule.then in ("end_accrual", "resize"):
+                values.state = state
             changed |= (state.status != before.status).any((1, 2)) | (state.control != before.control)
         if (unsettled := changed).any():
             values.next_round(state)
@@ -56,6 +58,8 @@ def _has_effect(design: Design, rule: Rule, state: State) -> Bools | bool:
     undeclared: Bools = state.verdicts == 0
     if rule.then == "end_accrual":
         return design.layout.in_populations(state.accruing[..., None])
+    if rule.to:
+        return (state.size > rule.to)[:, None, None]
     return undeclared if rule.then == "declare" else True
 
 
@@ -87,6 +91,8 @@ def _act(design: Design, rule: Rule, fired: Bools, state: State) -> State:
             return replace(state, status=status, control=np.where(trials, fired[:, 0].argmax(1), state.control))
         case "end_accrual":
             return replace(state, accruing=state.accruing & ~where.any(-1))
+        case "resize":
+            return replace(state, size=np.where(trials, rule.to or 0, state.size))
         case "stop_trial":
             return replace(state, ending=np.where(trials, Ending.STOPPED_BY_RULE.value, state.ending))
         case "declare":

@@ -13,7 +13,6 @@ from app.stats.arrays import Bools, Estimate, Floats
 from app.stats.contrast import Scale
 from app.stats.cut import Cut
 from app.stats.evidence import Evidence
-from app.stats.quantities.base import Standing
 
 Row = dict[str, Any]
 LEVEL = 0.95
@@ -22,7 +21,7 @@ LEVEL = 0.95
 def analysis_rows(design: Design, analysis: Analysis, full: Bools | bool) -> Row:
     proposal, computed, values = analysis.proposal, analysis.computed, analysis.values
     before, after = proposal.before, apply(proposal.before, proposal)
-    standing, evidence = Standing(before.contenders(design.layout), before.control), computed.evidence()
+    standing, evidence = before.standing(design.layout), computed.evidence()
 
     def initial(name: str, early: bool) -> list[Row]:
         key = (name, early, 0)
@@ -78,6 +77,7 @@ def state_rows(design: Design, state: State, full: Bools | bool) -> Row:
         "verdicts": [
             place | {"verdict": VERDICTS[state.verdicts[0][at]]} for at, place in _places(design, state.verdicts[0] > 0)
         ],
+        "max_participants": int(state.size[0]),
         "ending": None if state.running[0] else Ending(int(state.ending[0])).name.lower(),
     }
 

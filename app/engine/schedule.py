@@ -15,7 +15,7 @@ def next_look(design: Design, state: State, data: Data, now: Floats | float = 0.
     looks, limit = design.looks, count_limit(design)
     size, last_day, settled = follow_up = _follow_up(design, data)[state.rows].T
     full = full_arms(design, state, data)
-    closed = (size >= design.max_participants) | ~can_accrue(state, full)
+    closed = (size >= state.size) | ~can_accrue(state, full)
 
     deadline = np.inf if design.follow_up_days is None else last_day + design.follow_up_days
     final = np.where(closed, np.minimum(settled, deadline), np.inf)
@@ -30,16 +30,18 @@ def next_look(design: Design, state: State, data: Data, now: Floats | float = 0.
         final = np.minimum(final, counter.day_of(np.full(len(final), looks.final, float)))
     # While nobody can be randomized, no count is reached: one look follows the last window, and then nothing is new.
     waiting = ~closed & ~offered_arms(design, state, full).any((1, 2))
-    stalled = np.where(waiting & (settled > state.day), settled, np.inf)
+    extra = np.where(waiting & (settled > state.day), settled, np.inf)
     scheduled[waiting & (settled <= state.day)] = np.inf
+    for days in looks.after_accrual or ():
+        extra = np.where(closed & (last_day + days > state.day), np.minimum(extra, last_day + days), extra)
 
-    first = np.minimum(np.minimum(scheduled, final), stalled)
+    first = np.minimum(np.minimum(scheduled, final), extra)
     foreseen = (first < np.inf) & state.running & state.awaits_final
     horizon = np.where(foreseen, np.maximum(first, now), 0)
     is_final = foreseen & (final <= horizon)
     position = np.maximum(looks.reached(counter.count_at(np.minimum(horizon, final)), limit), state.position)
     planned = position > state.position
-    day = np.where(planned, counter.day_of(looks.target(np.maximum(position - 1, 0), limit)), stalled)
+    day = np.where(planned, counter.day_of(looks.target(np.maximum(position - 1, 0), limit)), extra)
     day = np.where(foreseen, np.maximum(np.where(is_final, final, day), state.day), np.inf)
     position = position + is_final
     return Look(day, np.maximum(position, 1), position, is_final, np.ones(len(day), bool))

@@ -61,7 +61,7 @@ def could_be_due(design: Design, state: State, participants: int, outcomes: int)
         return False
     looks = design.looks
     if (
-        participants >= min(design.max_participants, design.capacity.min())
+        participants >= min(state.size[0], design.capacity.min())
         or not assignment.offered_arms(design, state).any()
         or design.cohorts
     ):
@@ -148,7 +148,7 @@ def full_arms(design: Design, counts: Mapping[str, int]) -> list[str]:
 def accruing(design: Design, state: State, participants: int, full: Collection[str] = ()) -> bool:
     """Whether anybody can still be randomized, now or after a pause."""
     room = schedule.can_accrue(state, _marked(design, full))[0]
-    return bool(state.running[0] and state.awaits_final[0] and participants < design.max_participants and room)
+    return bool(state.running[0] and state.awaits_final[0] and participants < state.size[0] and room)
 
 
 def offer(design: Design, state: State, barred: Collection[str] = ()) -> Offer:

@@ -8,6 +8,7 @@ import numpy as np
 from app.design.document import Design
 from app.stats.arrays import Batch, Bools, Floats, Ints
 from app.stats.layout import Layout
+from app.stats.quantities.base import Standing
 
 OPEN, SUSPENDED, PAUSED, DROPPED = range(4)
 STATUSES = ("open", "suspended", "paused", "dropped")
@@ -39,6 +40,8 @@ class State(Batch):
     """[T]: whether the table has left the arms' ratios."""
     accruing: Bools
     """[T, K]"""
+    size: Ints
+    """[T]: max_participants, until a rule resizes the trial."""
     verdicts: Ints
     """[T, P, A]: indices into VERDICTS."""
     ending: Ints
@@ -64,6 +67,7 @@ class State(Batch):
             weights=np.tile(weights, (trials, len(layout.eligible), 1)),
             adapted=np.zeros(trials, bool),
             accruing=np.ones((trials, len(layout.eligible)), bool),
+            size=np.full(trials, design.max_participants),
             verdicts=np.zeros((trials, *layout.available.shape), np.int64),
             ending=np.zeros(trials, np.int64),
             position=np.zeros(trials, np.int64),
@@ -90,6 +94,10 @@ class State(Batch):
     def contenders(self, layout: Layout) -> Bools:
         """[T, P, A]: the open arms. A control that is only paused still has to be beaten."""
         return layout.in_populations((self.status == OPEN) | (self.is_control & (self.status != DROPPED)))
+
+    def standing(self, layout: Layout) -> Standing:
+        recruiting = (self.status != DROPPED) & self.accruing[..., None]
+        return Standing(self.contenders(layout), self.control, recruiting, self.size)
 
 
 @dataclass(frozen=True)

@@ -49,12 +49,12 @@ class Values:
         self.design, self.cut, self.look, self.source = design, cut, look, source
         self.round, self.state = 0, state
         self.review = Review(design, state, cut) if design.cohorts else None
-        self.standing = Standing(state.contenders(design.layout), state.control)
+        self.standing = state.standing(design.layout)
         self.history: dict[Key, Estimate] = {}
         self._current: dict[tuple[str, bool], tuple[Estimate, Bools]] = {}
 
     def next_round(self, state: State) -> None:
-        standing = Standing(state.contenders(self.design.layout), state.control)
+        standing = state.standing(self.design.layout)
         changed = {
             "contenders": (standing.contenders != self.standing.contenders).any((1, 2)),
             "control": standing.control != self.standing.control,
@@ -73,7 +73,7 @@ class Values:
         if stale.any():
             trials, key = np.flatnonzero(stale), (name, early, self.round)
             estimate = self.history[key] = Estimate(estimate.value.copy(), estimate.error.copy())
-            standing = Standing(self.standing.contenders[trials], self.standing.control[trials])
+            standing = Standing._make(None if each is None else each[trials] for each in self.standing)
             estimate.value[trials], estimate.error[trials] = self.source(key, trials, standing)
             self._current[name, early] = estimate, np.zeros_like(stale)
         return estimate
@@ -102,7 +102,10 @@ class Values:
         variables: dict[str, Callable[[], Any]] = {
             "n": lambda: self.cut.randomized,
             "participants": lambda: self.cut.size[:, None, None],
-            "max_participants": lambda: design.max_participants,
+            "max_participants": lambda: self.state.size[:, None, None],
+            "accruing": lambda: layout.in_populations(
+                (self.state.accruing & (self.cut.size < self.state.size)[:, None])[..., None]
+            ),
             "open_arms": lambda: self.standing.contenders.sum(-1, keepdims=True),
             "look": lambda: self.look.number[:, None, None],
             "day": lambda: self.look.day[:, None, None],

@@ -8,6 +8,7 @@ from app.design import Design
 from app.design.checks import MAX_COMBINATIONS, checked_expression, known
 from app.design.reading import MAX_PROBLEMS, read, validate, within
 from app.errors import InputError, Problem
+from app.simulation.courses import missing_settings
 from app.simulation.scenarios import ArmTruth, Behaviour, Normal, Scenario, Scenarios, Setting, Uncertain
 from app.simulation.truth import profile_factors
 from app.stats.endpoints import Endpoint
@@ -55,6 +56,8 @@ def _setting(setting: Setting, design: Design) -> Iterator[Problem]:
         yield from known("endpoint", [name], list(design.endpoints), f"endpoints.{name}")
         if name in design.endpoints:
             yield from within(f"endpoints.{name}", _behaviour(behaviour, design.endpoints[name], design))
+            found = behaviour.course_problems(name, design.endpoints[name], design.layout.arms)
+            yield from within(f"endpoints.{name}", found)
 
 
 def _behaviour(behaviour: Behaviour, endpoint: Endpoint, design: Design) -> Iterator[Problem]:
@@ -77,6 +80,8 @@ def _scenario(scenario: Scenario, design: Design) -> Iterator[Problem]:
             yield from within(f"truth.{name}", _truth(by_arm, design.endpoints[name], design))
             if design.endpoints[name].type == "continuous" and not scenario.behaviour(name).sd:
                 yield Problem("a continuous endpoint needs its sd", f"endpoints.{name}.sd")
+            behaviours = {each: scenario.behaviour(each) for each in scenario.truth}
+            yield from within(f"endpoints.{name}", missing_settings(name, design.endpoints[name], behaviours))
     yield from known("endpoint with a truth", scenario.drift, list(scenario.truth), "drift")
     names: dict[str, Kind] = {name: levels for name in design.factors if (levels := design.layout.levels(name))}
     for index, effect in enumerate(scenario.effects):

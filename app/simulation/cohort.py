@@ -27,11 +27,13 @@ class Cohort:
         self.truth = Truth(design, scenario, streams)
         self._balanced = policy if isinstance(policy, Balanced) else None
         factors = {name for margin in self._balanced.margins for name in margin} if self._balanced else set()
-        if every_factor or not all(isinstance(model, Conjugate) for model in design.models.values()):
+        if every_factor or not all(
+            isinstance(model, Conjugate) and not model.impute for model in design.models.values()
+        ):
             factors = {SITE, *design.factors}
         self.arrivals = arrivals = Arrivals(design, scenario, self.truth, streams, factors)
         self._reporters = {name: Reporter(design, scenario, name, streams, arrivals.day) for name in scenario.truth}
-        outcomes = {name: reporter.outcomes for name, reporter in self._reporters.items()}
+        outcomes = {key: each for reporter in self._reporters.values() for key, each in reporter.series.items()}
         main = Assignments(arrivals.day, len(design.arms))
         self.data = Data(arrivals.day, arrivals.factors, arrivals.subtype, {MAIN: main}, outcomes)
         purposes = PURPOSES if self._balanced else PURPOSES[:1]
@@ -51,13 +53,16 @@ class Cohort:
             or (counted == "outcomes" and self._reporters[design.primary_endpoint].entry_follows_arms)
         )
         self._dates_follow_arms = any(reporter.dates_follow_arms for reporter in self._reporters.values())
-        self.end_follows_arms = self._dates_follow_arms or self._room is not None
+        self._resizes = any(rule.to for rule in design.rules)
+        self.end_follows_arms = self._dates_follow_arms or self._room is not None or self._resizes
 
     def open_to(self, state: State, day: Floats) -> Offer:
         """From the day on, only those come whom the state offers something."""
         barred = False if self._room is None else self._room[state.rows, None] <= 0
         if self.design.cohorts:
             barred = state.used_up(self.data.main.assigned[state.rows])[:, None, None]
+        if self._resizes:
+            barred = barred | (self.data.main.assigned[state.rows] >= state.size)[:, None, None]
         table = offer(self.design, state, barred)
         self._rewrite(self.arrivals.accept(state.rows, np.asarray(table.offered.any(-1)), day))
         return table
@@ -73,11 +78,13 @@ class Cohort:
                 state, table, start, end, until = state[busy], table[busy], start[busy], end[busy], until[busy]
             if self.design.cohorts:
                 least = state.cohort[:, PLACES] - start
-            elif self._room is None:
-                return self._randomize(state.rows, table, start, end)
-            else:  # A run no longer than the least room cannot overfill an arm.
+            elif self._room is not None:  # A run no longer than the least room cannot overfill an arm.
                 least = np.where(table.offered.any(1), self._room[state.rows], np.inf).min(1)
-            end = np.minimum(end, start + least).astype(np.int64)
+            elif self._resizes:
+                least = np.inf
+            else:
+                return self._randomize(state.rows, table, start, end)
+            end = np.minimum(np.minimum(end, state.size), start + least).astype(np.int64)
             self._randomize(state.rows, table, start, end)
             table = self.open_to(state, self.data.day[state.rows, end - 1])
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Discriminator, Field, Tag, model_validator
 
+from app.simulation.courses import Course
 from app.stats.arrays import Floats
 from app.stats.expressions import Expression
 from app.stats.part import Days, Label, Name, Number, Part, Positive
@@ -75,7 +76,7 @@ class Effect(Part):
         return self
 
 
-class Behaviour(Part):
+class Behaviour(Course):
     """How an endpoint's values vary and reach the trial."""
 
     sd: Positive | None = Field(None, description="Between participants, for a continuous endpoint.")

@@ -25,6 +25,11 @@ class Layout:
     ratios: Floats
     doses: Floats
     """NaN for an arm that has none."""
+    capacity: Floats
+    """[A]: the most participants that each arm may have."""
+    grace_days: float
+    follow_up_days: float
+    """From the last randomization until the final analysis, at most."""
     factors: Mapping[str, Factor]
     populations: tuple[str, ...]
     """`all` comes first."""
