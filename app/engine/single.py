@@ -92,7 +92,12 @@ def analyse(
 ) -> tuple[Proposal, Row]:
     """The proposal and the results. In a trial that has ended, no rule acts."""
     found = analysis.analyse(design, state, data, look, precision, np.array([seed]))
-    results = analysis_rows(design, found, schedule.full_arms(design, state, data))
+    full = schedule.full_arms(design, state, data)
+    results = analysis_rows(design, found, full)
+    if not found.failures and (failures := found.computed.evidence().effort.failures):
+        # What only the report needs is computed after the rules have run, and its failure holds the release too.
+        found = found._replace(proposal=replace(found.proposal, failed=np.ones(1, bool)), failures=failures)
+        results = analysis_rows(design, found, full)
     return found.proposal, results | {"checks": release_checks(design, found, results, drawn)}
 
 

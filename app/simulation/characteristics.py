@@ -133,17 +133,18 @@ def _failures(design: Design, played: Played, tally: Tally) -> None:
 
 
 def _estimates(design: Design, played: Played, tally: Tally) -> None:
-    """Of the first model at each trial's last look, against the truth half-way through its accrual."""
+    """Of the first model at each trial's last look, against the truth half-way through its accrual, or at its end."""
     layout, data, truth, state = design.layout, played.cohort.data, played.cohort.truth, played.state
     name, model = next(iter(design.models.items()))
     cut = design.cut(data, np.maximum(state.day, 0), state.rows)
     posterior = Evidence(design.models, cut, Effort(SIMULATED, played.seeds + 2**40)).posterior(name)
-    day = np.where(cut.size > 0, data.day[state.rows, np.maximum(cut.size - 1, 0) // 2], 0)
-    mean, true = posterior.mean().value, truth.average(model.endpoint, day, truth.members[None])
+    index = np.maximum(cut.size - 1, 0) // (1 if model.reports_latest else 2)
+    day = np.where(cut.size > 0, data.day[state.rows, index], 0)
+    mean, true = posterior.mean().value, truth.average(model, day, truth.members[None])
     found = [("", mean - true, posterior.above(np.nan_to_num(true)).value)]
     if (control := layout.control) != NO_ARM:
         both = (truth.members & truth.members[..., [control]])[None]
-        effect = truth.average(model.endpoint, day, both) - truth.average(model.endpoint, day, both, control)
+        effect = truth.average(model, day, both) - truth.average(model, day, both, control)
         reference = np.full(len(day), control)
         error = posterior.contrast_mean(reference).value - effect
         found.append(("effect_", error, posterior.contrast_above(reference, "difference", np.nan_to_num(effect)).value))

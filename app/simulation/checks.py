@@ -12,6 +12,7 @@ from app.simulation.courses import missing_settings
 from app.simulation.scenarios import ArmTruth, Behaviour, Normal, Scenario, Scenarios, Setting, Uncertain
 from app.simulation.truth import profile_factors
 from app.stats.endpoints import Endpoint
+from app.stats.endpoints.levels import Levels
 from app.stats.expressions import Kind
 from app.stats.part import listed
 
@@ -64,8 +65,22 @@ def _behaviour(behaviour: Behaviour, endpoint: Endpoint, design: Design) -> Iter
     for field, kind in _ONLY_FOR.items():
         if getattr(behaviour, field) and endpoint.type != kind:
             yield Problem(f"only an endpoint of type {kind} has this", field)
+    if behaviour.shares is not None:
+        yield from (Problem(cause, "shares") for cause in _share_faults(behaviour, endpoint, design.layout.arms))
     if isinstance(behaviour.dropout, dict):
         yield from known("arm", behaviour.dropout, design.layout.arms, "dropout")
+
+
+def _share_faults(behaviour: Behaviour, endpoint: Endpoint, arms: tuple[str, ...]) -> Iterator[str]:
+    by_arm = behaviour.shares if isinstance(behaviour.shares, dict) else dict.fromkeys(arms, behaviour.shares or ())
+    if not isinstance(endpoint, Levels):
+        yield "only an ordinal or categorical endpoint has this"
+    elif by_arm.keys() != set(arms):
+        yield f"give one list for all arms, or one for each of {listed(arms)}"
+    elif any(len(shares) != len(endpoint.levels) for shares in by_arm.values()):
+        yield f"give a share for each of the {len(endpoint.levels)} levels"
+    elif wrong := [sum(shares) for shares in by_arm.values() if not math.isclose(sum(shares), 1, abs_tol=1e-6)]:
+        yield f"the shares add up to {wrong[0]:g}, not 1"
 
 
 def _scenario(scenario: Scenario, design: Design) -> Iterator[Problem]:
@@ -82,6 +97,8 @@ def _scenario(scenario: Scenario, design: Design) -> Iterator[Problem]:
                 yield Problem("a continuous endpoint needs its sd", f"endpoints.{name}.sd")
             behaviours = {each: scenario.behaviour(each) for each in scenario.truth}
             yield from within(f"endpoints.{name}", missing_settings(name, design.endpoints[name], behaviours))
+            if isinstance(design.endpoints[name], Levels) and scenario.behaviour(name).shares is None:
+                yield Problem("an endpoint with levels needs their shares", f"endpoints.{name}.shares")
     yield from known("endpoint with a truth", scenario.drift, list(scenario.truth), "drift")
     names: dict[str, Kind] = {name: levels for name in design.factors if (levels := design.layout.levels(name))}
     for index, effect in enumerate(scenario.effects):
@@ -90,7 +107,7 @@ def _scenario(scenario: Scenario, design: Design) -> Iterator[Problem]:
         yield from known("endpoint with a truth", [name], list(scenario.truth), f"{field}.endpoint")
         if (endpoint := design.endpoints.get(name)) and effect.value is not None:
             yield from _in_support(effect.value, endpoint, f"{field}.value")
-        if endpoint and effect.times and endpoint.support[0] < 0:
+        if endpoint and effect.times and endpoint.support[0] == -math.inf:
             yield Problem("change a mean with `plus`", f"{field}.times")
     if math.prod(len(names[name]) for name in profile_factors(design, scenario)) > MAX_COMBINATIONS:
         yield Problem(f"the truth may depend on at most {MAX_COMBINATIONS:,} combinations of levels", "effects")
@@ -107,6 +124,13 @@ def _truth(by_arm: Mapping[str, ArmTruth], endpoint: Endpoint, design: Design) -
         elif truth.same_as:
             own = [name for name, each in by_arm.items() if not getattr(each, "same_as", None)]
             yield from known("arm with a truth of its own", [truth.same_as], own, f"{arm}.same_as")
+        elif bool(truth.odds_ratio) != isinstance(endpoint, Levels):
+            yield Problem(
+                "only an endpoint with levels has odds_ratio"
+                if truth.odds_ratio
+                else "give a mean score, odds_ratio or same_as",
+                arm,
+            )
         elif truth.median_days and not endpoint.accumulates:
             yield Problem("only a time to event has median_days", arm)
         elif (truth.normal and endpoint.support[0] == 0) or (truth.gamma and endpoint.support[1] == 1):

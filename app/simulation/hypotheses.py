@@ -22,17 +22,25 @@ def claim(design: Design, rule: Rule | None) -> tuple[str, Quantity | None]:
     return (design.models[named[0].model].endpoint, named[0]) if named else (design.primary_endpoint, None)
 
 
-def null_values(design: Design, rule: Rule | None, table: Floats) -> Floats:
+def _at_margin(truth: Truth, quantity: Margin, table: Floats, amount: float) -> Floats:
+    """[..., 1]: the parameter whose contrast with the reference arm, in the truth [..., A], is the amount."""
+    layout, model = truth.design.layout, truth.design.models[quantity.model]
+    arm = layout.arms.index(quantity.against) if quantity.against else layout.control
+    if quantity.scale == "odds_ratio" and truth.design.endpoints[model.endpoint].type == "ordinal":
+        return truth.shifted(model.endpoint, table[..., [arm]], np.log(np.array([amount])), arm)
+    reference = truth.estimand(model, table[..., [arm]])
+    return truth.estimand(model, moved(quantity.scale, reference, np.array(amount)), inverse=True)
+
+
+def null_values(design: Design, rule: Rule | None, truth: Truth, table: Floats) -> Floats:
     """[..., A]: the best that each arm can be, in the truth [..., A], with the rule's claim still false."""
     name, quantity = claim(design, rule)
     endpoint, layout = design.endpoints[name], design.layout
     if isinstance(quantity, Exceeds):
-        return np.full_like(table, quantity.value)
+        return truth.estimand(design.models[quantity.model], np.full_like(table, quantity.value), inverse=True)
     if isinstance(quantity, Margin):
-        reference = layout.arms.index(quantity.against) if quantity.against else layout.control
-        amounts = quantity.amounts(endpoint)
-        worst = np.array(min(amounts) if endpoint.sign > 0 else max(amounts))
-        return np.broadcast_to(moved(quantity.scale, table[..., [reference]], worst), table.shape)
+        worst = (min if endpoint.sign > 0 else max)(quantity.amounts(endpoint))
+        return np.broadcast_to(_at_margin(truth, quantity, table, worst), table.shape)
     if layout.control != NO_ARM:
         return np.broadcast_to(table[..., [layout.control]], table.shape)
     others = np.where(np.eye(len(layout.arms), dtype=bool), -np.inf, endpoint.sign * table[..., None, :])
@@ -43,12 +51,10 @@ def false_claims(design: Design, rule: Rule | None, truth: Truth) -> Bools:
     """[T or 1, P, A]: whether the claim holds for nobody in the population. The control has no claim."""
     name, quantity = claim(design, rule)
     endpoint, layout, table = design.endpoints[name], design.layout, truth.tables[name]
-    null = null_values(design, rule, table)
+    null = null_values(design, rule, truth, table)
     holds = (endpoint.sign * (table - null) > 0) & ~np.isclose(table, null, rtol=1e-9, atol=0)
     if isinstance(quantity, Equivalence):
-        reference = table[..., [layout.arms.index(quantity.against) if quantity.against else layout.control]]
-        amounts = quantity.amounts(endpoint)
-        best = moved(quantity.scale, reference, np.array(max(amounts) if endpoint.sign > 0 else min(amounts)))
+        best = _at_margin(truth, quantity, table, (max if endpoint.sign > 0 else min)(quantity.amounts(endpoint)))
         holds &= (endpoint.sign * (best - table) > 0) & ~np.isclose(table, best, rtol=1e-9, atol=0)
     experimental = layout.available & (np.arange(len(layout.arms)) != layout.control)
     false: Bools = ~(holds[:, None] & truth.members).any(2) & experimental

@@ -66,7 +66,8 @@ def _partial(design: Design, scenario: Scenario) -> dict[str, Scenario]:
     layout = design.layout
     rule = next(iter(success_rules(design).values()), None)
     name, _ = claim(design, rule)
-    table = Truth(design, scenario.model_copy(update={"effects": ()}), Streams(0, range(2))).tables[name]
+    world = Truth(design, scenario.model_copy(update={"effects": ()}), Streams(0, range(2)))
+    table = world.tables[name]
     arms = [index for index in range(len(layout.arms)) if index != layout.control]
     if (
         scenario.uncertain
@@ -82,7 +83,7 @@ def _partial(design: Design, scenario: Scenario) -> dict[str, Scenario]:
     null = np.where(
         np.arange(len(stated)) == layout.control,
         stated,
-        null_values(design, rule, level) if len(level) > 1 or rule else level,
+        null_values(design, rule, world, level) if len(level) > 1 or rule else level,
     )
     found = {}
     for working in (chosen for count in range(len(arms)) for chosen in combinations(arms, count)):

@@ -11,6 +11,7 @@ from app.simulation.streams import Streams
 from app.simulation.summary import Row
 from app.simulation.truth import Truth
 from app.stats.cut import Cut
+from app.stats.endpoints.levels import Levels
 from app.stats.layout import NO_ARM
 
 
@@ -36,7 +37,8 @@ def _shift(design: Design, scenario: Scenario, cut: Cut, name: str) -> Row | Non
     endpoint, people, control = design.endpoints[name], cut.participants(0, name), design.layout.control
     counted = people.observed & ((people.arm == control) | (control == NO_ARM))
     shape = scenario.behaviour(name).shape or 1.0
-    total, exposure = people.value[counted].sum(), (people.exposure[counted] ** shape).sum()
+    values = endpoint.values[people.value.astype(int)] if isinstance(endpoint, Levels) else people.value
+    total, exposure = values[counted].sum(), (people.exposure[counted] ** shape).sum()
     if not exposure:
         return None
     # A rate of 0 or 1 has no log odds, so it is moved by half an event.
@@ -48,9 +50,9 @@ def _shift(design: Design, scenario: Scenario, cut: Cut, name: str) -> Row | Non
     table = truth.tables[name]
 
     def gap(shift: float) -> float:
-        return float((endpoint.shifted(table, np.array(shift)).mean(0) * weights).sum() / weights.sum() - observed)
+        return float((truth.shifted(name, table, np.array(shift)).mean(0) * weights).sum() / weights.sum() - observed)
 
-    reach = 30.0 if endpoint.has_events else 1 + 2 * abs(gap(0))
+    reach = 1 + 2 * abs(gap(0)) if endpoint.type == "continuous" else 30.0
     if not gap(-reach) * gap(reach) < 0:
         raise InputError(f"no effect can move the truth of {name} to what was observed")
     return {"endpoint": name, "plus": float(brentq(gap, -reach, reach, xtol=1e-12))}

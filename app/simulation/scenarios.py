@@ -1,12 +1,13 @@
 """The scenarios document: the worlds that a design is tried in."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from app.simulation.courses import Course
-from app.stats.arrays import Floats
+from app.stats.arrays import Floats, Ints
 from app.stats.expressions import Expression
 from app.stats.part import Days, Label, Name, Number, Part, Positive
 
@@ -45,12 +46,13 @@ class Uncertain(Part):
     gamma: tuple[Positive, Positive] | None = None
     normal: Normal | None = None
     median_days: Positive | None = None
+    odds_ratio: Positive | None = Field(None, description="For an endpoint with levels, against its `shares`.")
     same_as: Label | None = None
 
     @model_validator(mode="after")
     def _one(self) -> Self:
         if sum(value is not None for _, value in self) != 1:
-            raise ValueError("give a number, or one of beta, gamma, normal, median_days and same_as")
+            raise ValueError("give a number, or one of beta, gamma, normal, median_days, odds_ratio and same_as")
         return self
 
 
@@ -86,12 +88,21 @@ class Behaviour(Course):
         None,
         description="A day's, while at risk, for a timed binary endpoint. By default its events are spread evenly.",
     )
+    shares: tuple[Share, ...] | dict[Label, tuple[Share, ...]] | None = Field(
+        None, description="Of an ordinal or categorical endpoint's levels, for all arms or by arm."
+    )
     delay_days: Days = Field(0.0, description="The mean of an exponential delay until a value is reported.")
     dropout: Annotated[
         Annotated[Dropout, Tag("number")] | Annotated[dict[Label, Dropout], Tag("mapping")],
         Discriminator(lambda raw: "mapping" if isinstance(raw, dict) else "number"),
     ] = Field(0.0, description="The chance of being lost within the window (or a year), for all arms or by arm.")
     contact_every_days: Days = Field(0.0, description="Between contacts that show no event yet; 0 is continuously.")
+
+    def spread_in(self, arms: Sequence[str], arm: Ints | int) -> Floats | float:
+        """What the generator takes for participants on the arms [...]: a number, or shares [..., levels]."""
+        if isinstance(self.shares, dict):
+            return np.asarray(np.array([self.shares[name] for name in arms])[arm])
+        return np.array(self.shares) if self.shares else self.spread
 
     @property
     def spread(self) -> float:

@@ -9,6 +9,8 @@ from app.design import Design
 from app.simulation.scenarios import ArmTruth, Scenario, Uncertain
 from app.simulation.streams import Streams
 from app.stats.arrays import Bools, Floats, Ints
+from app.stats.endpoints.levels import Levels
+from app.stats.models import Model
 
 
 def profile_factors(design: Design, scenario: Scenario) -> list[str]:
@@ -55,16 +57,38 @@ class Truth:
         index = arm + profile * arms if profiles > 1 else arm
         if trials > 1:
             index = index + rows[:, None] * (profiles * arms)
-        return self.drifted(endpoint, table.ravel().take(index), day)
+        return self.drifted(endpoint, table.ravel().take(index), day, arm)
 
-    def drifted(self, endpoint: str, parameter: Floats, day: Floats) -> Floats:
+    def drifted(self, endpoint: str, parameter: Floats, day: Floats, arm: Ints | int | None = None) -> Floats:
         if not (drift := self.scenario.drift.get(endpoint)):
             return parameter
-        return self.design.endpoints[endpoint].shifted(parameter, np.minimum(day / self.drift_days, 1) * drift)
+        return self.shifted(endpoint, parameter, np.minimum(day / self.drift_days, 1) * drift, arm)
 
-    def average(self, endpoint: str, day: Floats, members: Bools, arm: int | None = None) -> Floats:
+    def shifted(self, endpoint: str, parameter: Floats, effect: Floats, arm: Ints | int | None = None) -> Floats:
+        """After an effect on the natural scale. Without `arm`, the parameter is [..., A]."""
+        if not isinstance(part := self.design.endpoints[endpoint], Levels):
+            return part.shifted(parameter, effect)
+        arms = self.design.layout.arms
+        shares = self.scenario.behaviour(endpoint).spread_in(arms, np.arange(len(arms)) if arm is None else arm)
+        return part.shifted(parameter, effect, shares)
+
+    def estimand(self, model: Model, values: Floats, inverse: bool = False) -> Floats:
+        """What the model estimates, from the true parameter: for a hazard, that may be the risk by a day."""
+        endpoint = self.design.endpoints[model.endpoint]
+        if not endpoint.accumulates or (estimand := model.estimand(endpoint)).accumulates:
+            return values
+        day, shape = estimand.due_days or 0.0, self.scenario.behaviour(model.endpoint).spread
+        with np.errstate(divide="ignore"):
+            return (
+                (-np.log1p(-values.clip(0, 1))) ** (1 / shape) / day
+                if inverse
+                else -np.expm1(-((values * day) ** shape))
+            )
+
+    def average(self, model: Model, day: Floats, members: Bools, arm: int | None = None) -> Floats:
         """[T, P, A]: each arm's mean, or one arm's, over the profiles [1, P, F, A] on each trial's day."""
-        table = self.drifted(endpoint, self.tables[endpoint], day[:, None, None])[:, None]
+        table = self.drifted(model.endpoint, self.tables[model.endpoint], day[:, None, None])
+        table = self.estimand(model, table)[:, None]
         table = table if arm is None else table[..., [arm]]
         weights = members * self.prevalence[:, None]
         with np.errstate(invalid="ignore"):
@@ -81,7 +105,7 @@ class Truth:
         for effect in self.scenario.effects:
             if (effect.endpoint or design.primary_endpoint) == name:
                 shift = np.array(math.log(effect.times) if effect.times else effect.plus or 0.0)
-                changed = design.endpoints[name].shifted(table, shift) if effect.value is None else effect.value
+                changed = self.shifted(name, table, shift) if effect.value is None else effect.value
                 table = np.where(effect.when.evaluate(labels.__getitem__) if effect.when else True, changed, table)
         return table
 
@@ -91,6 +115,10 @@ class Truth:
             return np.full((1, 1), float(truth))
         if truth.median_days:
             return np.full((1, 1), math.log(2) ** (1 / self.scenario.behaviour(endpoint).spread) / truth.median_days)
+        if truth.odds_ratio and isinstance(part := self.design.endpoints[endpoint], Levels):
+            arms = self.design.layout.arms
+            shares = np.asarray(self.scenario.behaviour(endpoint).spread_in(arms, arms.index(arm)))
+            return part.chances(shares, np.full((1, 1), math.log(truth.odds_ratio))) @ part.values
         uniform = streams.uniform(f"truth/{endpoint}/{arm}", 1)
         if truth.normal:
             return np.asarray(truth.normal.mean + truth.normal.sd * ndtri(uniform), float)
