@@ -5,6 +5,7 @@ import hashlib
 import hmac
 import os
 import secrets
+from typing import Self
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.fernet import Fernet
@@ -16,13 +17,14 @@ from app.infra.settings import Settings
 KEY_FILE = "secret.key"
 
 
-class ServerKey:
-    """Seals with Fernet. Each other use has a key of its own, derived from this one."""
+class ServerKey(Fernet):
+    """Seals as a Fernet key does. Each other use has a key of its own, derived from this one."""
+
+    def __new__(cls, text: str) -> Self:
+        return super().__new__(cls, base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()))
 
     def __init__(self, text: str) -> None:
         self._root = hashlib.sha256(text.encode()).digest()
-        sealer = Fernet(base64.urlsafe_b64encode(self._root))
-        self.encrypt, self.decrypt = sealer.encrypt, sealer.decrypt
         self._signer = Ed25519PrivateKey.from_private_bytes(self.derive("signing"))
         self.public = self._signer.public_key().public_bytes_raw().hex()
 
