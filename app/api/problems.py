@@ -52,7 +52,8 @@ def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(RefusalError)
     async def refused(request: Request, error: RefusalError) -> Response:
         challenge = {"WWW-Authenticate": "Bearer"} if isinstance(error, UnauthenticatedError) else None
-        return problem(request, STATUS[type(error)], str(error), headers=challenge)
+        status = next(status for kind, status in STATUS.items() if isinstance(error, kind))
+        return problem(request, status, str(error), headers=challenge)
 
     @app.exception_handler(InputError)
     async def bad_input(request: Request, error: InputError) -> Response:

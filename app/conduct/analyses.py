@@ -13,7 +13,7 @@ from app.conduct.in_force import InForce, in_force, state_of
 from app.conduct.jobs import enqueue
 from app.conduct.roles import Actor
 from app.conduct.service import Service
-from app.conduct.tables import analyses, jobs, runs
+from app.conduct.tables import analyses, audit, jobs, runs
 from app.engine import single
 from app.engine.state import Look
 from app.errors import InputError, Problem
@@ -26,12 +26,13 @@ class Stage(StrEnum):
     RUNNING = auto()
     PENDING = auto()  # For a person's approval.
     HELD = auto()  # Its numbers failed.
+    QUERIED = auto()  # A check found it implausible.
     RELEASED = auto()
     REJECTED = auto()
     SUPERSEDED = auto()  # The trial ended before its turn.
 
 
-UNDER_WAY = (Stage.RUNNING, Stage.PENDING, Stage.HELD)
+UNDER_WAY = (Stage.RUNNING, Stage.PENDING, Stage.HELD, Stage.QUERIED)
 
 WITH_STATUS = select(
     analyses, func.coalesce(jobs.c.status, "queued").label("status"), jobs.c.error, analyses.c.stage.label("review")
@@ -119,6 +120,7 @@ def standing_run(all_runs: list[RowMapping]) -> Record:
 def describe(service: Service, trial: str, analysis: int) -> dict[str, Any]:
     with service.database.snapshot() as connection:
         row = dict(find(connection, trial, analysis))
+        row["cut_hash"] = connection.scalar(select(audit.c.hash).filter_by(trial=trial, number=row["cut_counter"]))
         all_runs = runs_of(connection, trial, analysis)
         if not all_runs:
             return row | {"look": None}

@@ -2,21 +2,21 @@
 
 import math
 from dataclasses import asdict, replace
-from importlib.metadata import version
+from importlib import metadata
 from typing import Any
 
 import orjson
 
-from app.conduct import jobs
+from app.conduct import cuts, jobs
 from app.conduct.analyses import Stage, find, runs_of, standing_run
-from app.conduct.cuts import read_cut
 from app.conduct.history import Record, changing, read_trial
-from app.conduct.in_force import design_of, state_of
+from app.conduct.in_force import sites_of, state_of, version_of
 from app.conduct.releases import settle
 from app.conduct.roles import WORKER
 from app.conduct.service import Service
 from app.conduct.tables import runs
 from app.engine import single
+from app.engine.records import data_of
 from app.engine.state import Look
 from app.stats.posterior import Precision
 
@@ -26,9 +26,9 @@ LIBRARIES = ("equipoise", "numpy", "scipy")
 def run_analysis(service: Service, job: jobs.Job) -> None:
     with service.database.read() as connection:
         trial, row = read_trial(connection, job.trial), find(connection, job.trial, job.arguments["analysis"])
-        design = design_of(connection, job.trial, row["design_version"])
+        version, sites = version_of(connection, job.trial, row["design_version"]), sites_of(connection, job.trial)
         state = state_of(connection, job.trial, row["release"])
-        data = read_cut(connection, trial, design, row["cut_counter"])
+        rows = cuts.read_rows(connection, job.trial, row["cut_counter"])
         earlier = runs_of(connection, job.trial, row["id"])
     look = single.from_json(Look, row["look"])
     repeated = standing_run(earlier) if earlier and not standing_run(earlier)["proposal"]["failed"] else None
@@ -38,7 +38,9 @@ def run_analysis(service: Service, job: jobs.Job) -> None:
         # The same seed would fail in the same way, so a run that follows a failure takes a new one and works harder.
         seed, precision = service.sources.seed(look), service.sources.precision
         precision = replace(precision, sampled=precision.sampled / 2) if earlier else precision
-    proposal, results = single.analyse(design, state, data, look, seed, precision)
+    data = data_of(version.design, cuts.participants(trial, version, sites, rows))
+    proposal, results = single.analyse(version.design, state, data, look, seed, precision, drawn=rows.drawn)
+    results["flow"] = cuts.flow(version.design, rows)
     results = orjson.loads(orjson.dumps(results, option=orjson.OPT_SERIALIZE_NUMPY))
 
     with changing(service, job.trial, WORKER) as history:
@@ -50,7 +52,7 @@ def run_analysis(service: Service, job: jobs.Job) -> None:
             "at": history.now,
             "seed": str(seed),
             "precision": asdict(precision),
-            "versions": {name: version(name) for name in LIBRARIES},
+            "versions": {name: metadata.version(name) for name in LIBRARIES},
             "proposal": single.proposal_to_json(proposal),
             "results": results,
             "reproduced": agrees(repeated["results"], results) if repeated else None,

@@ -1,30 +1,52 @@
 """A data cut: the records up to a value of the trial's counter, as the engine's data."""
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, select
 
 from app.conduct.history import Record
-from app.conduct.in_force import site_numbers
-from app.conduct.tables import allocations, audit, outcomes
+from app.conduct.in_force import Version, sites_of
+from app.conduct.standing import Kind, end_of_follow_up, exclusion, standing_events
+from app.conduct.tables import allocations, audit, events, outcomes
 from app.design import Design
 from app.engine.records import Participant, Report, data_of
 from app.stats.data import Data
+from app.stats.endpoints.base import all_series
 
 DAY = timedelta(days=1)
-ALLOCATION_COLUMNS = ("entry", "participant", "arm", "factors", "randomized_at", "site", "probabilities")
-OUTCOME_COLUMNS = ("entry", "participant", "endpoint", "value", "received_at")
+COLUMNS = {
+    allocations: ("entry", "participant", "arm", "factors", "randomized_at", "site", "probabilities", "origin"),
+    outcomes: ("entry", "participant", "endpoint", "visit", "value", "received_at"),
+    events: ("entry", "participant", "kind", "details", "happened_at", "at"),
+}
+
+
+class Rows(NamedTuple):
+    """A cut's records, each in the order of the trial's history."""
+
+    allocated: Sequence[Record]
+    reported: Sequence[Record]
+    events: Sequence[Record]
+
+    def up_to(self, counter: int) -> "Rows":
+        return Rows(*([row for row in rows if row["entry"] <= counter] for rows in self))
+
+    @property
+    def drawn(self) -> Iterable[tuple[str, Mapping[str, float]]]:
+        return [(row["arm"], row["probabilities"]) for row in self.allocated if row["origin"] == "drawn"]
 
 
 def day_of(trial: Record, moment: datetime) -> float:
-    activated: datetime = trial["activated_at"]
-    return (moment - activated) / DAY
+    began: datetime = trial["began_at"]
+    return (moment - began) / DAY
 
 
 def moment_of(trial: Record, day: float) -> datetime:
-    activated: datetime = trial["activated_at"]
-    return activated + day * DAY
+    began: datetime = trial["began_at"]
+    return began + day * DAY
 
 
 def counter_at(connection: Connection, trial: Record, moment: datetime) -> int:
@@ -34,34 +56,74 @@ def counter_at(connection: Connection, trial: Record, moment: datetime) -> int:
     return int(connection.scalars(query.limit(1)).one())
 
 
-def read_cut(connection: Connection, trial: Record, design: Design, counter: int) -> Data:
+def read_rows(connection: Connection, trial: str, counter: int) -> Rows:
     """Needs no lock and no snapshot: what lies at or below a committed counter never changes."""
-    allocated, reported = (
-        connection.execute(
-            select(*table.c[columns]).filter_by(trial=trial["id"]).where(table.c.entry <= counter).order_by("entry")
-        ).mappings()
-        for table, columns in ((allocations, ALLOCATION_COLUMNS), (outcomes, OUTCOME_COLUMNS))
+    queries = (
+        select(*table.c[columns]).filter_by(trial=trial).where(table.c.entry <= counter).order_by("entry")
+        for table, columns in COLUMNS.items()
     )
-    return as_data(trial, design, site_numbers(connection, trial["id"]), allocated, reported)
+    return Rows(*(connection.execute(query).mappings().all() for query in queries))
 
 
-def as_data(
-    trial: Record, design: Design, sites: Mapping[str, int], allocated: Iterable[Record], reported: Iterable[Record]
-) -> Data:
-    """The arm comes from the allocation alone."""
+def read_cut(connection: Connection, trial: Record, version: Version, counter: int) -> Data:
+    return data_of(version.design, list(cut_participants(connection, trial, version, counter).values()))
+
+
+def cut_participants(connection: Connection, trial: Record, version: Version, counter: int) -> dict[str, Participant]:
+    """By id, as an analysis of the cut has them: after withdrawals and corrections."""
+    rows = read_rows(connection, trial["id"], counter)
+    people = participants(trial, version, sites_of(connection, trial["id"]), rows)
+    return {row["participant"]: person for row, person in zip(rows.allocated, people, strict=True)}
+
+
+def participants(trial: Record, version: Version, sites: Mapping[str, Record], rows: Rows) -> list[Participant]:
+    """In order of allocation. The arm comes from the allocation alone."""
     reports: dict[str, dict[str, list[Report]]] = {}
-    for row in reported:
-        versions = reports.setdefault(row["participant"], {}).setdefault(row["endpoint"], [])
-        versions.append(Report(row["value"], day_of(trial, row["received_at"])))
-    participants = [
-        Participant(
+    for row in rows.reported:
+        if endpoint := version.design.endpoints.get(row["endpoint"]):  # A later version may have added it.
+            series = endpoint.series_at(row["endpoint"], row["visit"])
+            versions = reports.setdefault(row["participant"], {}).setdefault(series, [])
+            versions.append(Report(row["value"], day_of(trial, row["received_at"])))
+    standing, people = standing_events(rows.events), []
+    for row in rows.allocated:
+        person = Participant(
             row["arm"],
-            row["factors"],
+            {**version.earlier_factors, **row["factors"]} if version.earlier_factors else row["factors"],
             reports.get(row["participant"], {}),
             day_of(trial, row["randomized_at"]),
-            sites[row["site"]],
+            sites[row["site"]]["number"],
             tuple(row["probabilities"]),
         )
-        for row in allocated
-    ]
-    return data_of(design, participants)
+        own = standing.get(row["participant"])
+        people.append(_after_events(trial, version.design, person, own) if own else person)
+    return people
+
+
+def _after_events(trial: Record, design: Design, person: Participant, own: Sequence[Record]) -> Participant:
+    """They stay among the randomized. An outcome that is excluded, or will never come, is missing."""
+    factors, reports = dict(person.factors), dict(person.outcomes)
+    for event in own if design.conduct.wrong_factors == "corrected" else ():
+        # A cut's design may be older than a correction that it is compared with.
+        corrected = event["details"].get("factors", {})
+        factors |= {name: value for name, value in corrected.items() if _can_hold(design, name, value)}
+    excluded = exclusion(design, own)
+    if ended := excluded or end_of_follow_up(own):
+        missing: dict[str, Sequence[Report]] = {
+            name: [Report(None, day_of(trial, ended["at"]))] for name in all_series(design.endpoints)
+        }
+        reports = missing if excluded else missing | reports
+    return person._replace(factors=factors, outcomes=reports)
+
+
+def _can_hold(design: Design, factor: str, value: Any) -> bool:
+    return factor in design.factors and value in (design.layout.levels(factor) or [value])
+
+
+def flow(design: Design, rows: Rows) -> list[dict[str, Any]]:
+    """By arm, how many participants have each kind of event, and how many are excluded for any."""
+    standing, counts = standing_events(rows.events), Counter[tuple[str, str]]()
+    for row in rows.allocated:
+        if own := standing.get(row["participant"]):
+            kinds = {event["kind"] for event in own} - {Kind.KIT_ISSUED}
+            counts.update((row["arm"], kind) for kind in kinds | ({"excluded"} if exclusion(design, own) else set()))
+    return [{"arm": arm, "event": kind, "participants": count} for (arm, kind), count in sorted(counts.items())]

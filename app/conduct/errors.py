@@ -19,3 +19,7 @@ class NotFoundError(RefusalError):
 
 class ConflictError(RefusalError):
     """The trial's state forbids it."""
+
+
+class LikelyDuplicateError(ConflictError):
+    """The same person seems to have been randomized under another id."""

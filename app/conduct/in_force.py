@@ -1,22 +1,27 @@
-"""The design and the released state that a trial is running under."""
+"""What a trial is running under: its design, the released state, its sites and their pauses."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
 from functools import lru_cache
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
-from cryptography.fernet import Fernet, InvalidToken
+import numpy as np
+import orjson
+from cryptography.fernet import InvalidToken
 from sqlalchemy import Connection, bindparam, select
 
 from app.conduct.errors import ConflictError
 from app.conduct.history import History, Record
 from app.conduct.service import Service
-from app.conduct.tables import designs, releases, sites, tallies, trials
+from app.conduct.tables import designs, pauses, releases, sites, tallies, trials
 from app.design import Design, parse_design
 from app.engine import single
+from app.engine.assignment import Offer
 from app.engine.state import State
-
-ARM_COUNTS = "arms"  # The tally of participants by arm, kept where an arm has a maximum.
+from app.infra.keys import ServerKey
+from app.stats.allocation.minimization import Minimization
 
 # Given some keys, finds the tallies that exist.
 Tallies = Callable[[Sequence[str]], Mapping[str, Sequence[int]]]
@@ -26,52 +31,138 @@ _TALLIES = select(tallies.c.key, tallies.c.value).where(
 )
 
 
+class Version(NamedTuple):
+    design: Design
+    earlier_factors: Mapping[str, Any]
+    """Each factor that an amendment added, with its value for those who were randomized without it."""
+
+    @classmethod
+    def of(cls, row: Record) -> "Version":
+        return cls(_parsed(orjson.dumps(row["document"])), row["earlier_factors"])
+
+
+class Offered(NamedTuple):
+    """What one participant can get."""
+
+    table: Offer
+    place: single.Place
+
+
 @dataclass
 class InForce:
-    """Randomizes by one release. The service and the replay both go through it."""
+    """Randomizes by one release. The service and the replay both go through it.
 
-    design: Design
+    A `request` is an allocation's row as far as it is known before the draw.
+    """
+
+    versions: Sequence[Version]
+    """All up to the one in force."""
     state: State
     release: int
-    sites: dict[str, int] = field(default_factory=dict)
+    sites: Mapping[str, Record]
+    pauses: Sequence[Record]
 
     def __post_init__(self) -> None:
-        self._capped = any(arm.max_participants for arm in self.design.arms)
-        self._offer = lru_cache(64)(lambda full: single.offer(self.design, self.state, full))
+        self.design, self.earlier_factors = self.versions[-1]
+        self._offer = lru_cache(256)(lambda barred: single.offer(self.design, self.state, barred))
+        self.accruing = lru_cache(16)(self._accruing)
+        # A tally is indexed by arms and levels, so it starts again when an amendment changes them.
+        balanced = [(each.arms, each.factors, each.populations, each.allocation) for each, _ in self.versions]
+        self._epoch = sum(one != other for one, other in pairwise(balanced))
 
-    def full_arms(self, read: Tallies) -> tuple[str, ...]:
-        return tuple(single.full_arms(self.design, self._counts(read))) if self._capped else ()
+    def design_at(self, version: int) -> Design:
+        return self.versions[version - 1].design
 
-    def accruing(self, participants: int, full: tuple[str, ...]) -> bool:
-        return single.accruing(self.design, self.state, participants, full)
+    def full_arms(self, by_arm: Mapping[str, int]) -> tuple[str, ...]:
+        return tuple(single.full_arms(self.design, by_arm))
 
-    def assign(
-        self, factors: Mapping[str, Any], site: str, draws: Sequence[float], full: tuple[str, ...], read: Tallies
-    ) -> single.Assigned | None:
-        """The arm and the tallies to store, or None if the participant has to wait."""
-        offer = self._offer(full)
-        place = single.place(self.design, offer, factors, self.sites[site])
-        if not place.offered:
+    def has_room(self, participants: int, by_arm: Mapping[str, int]) -> bool:
+        return participants < self.design.max_participants and self.accruing(self.full_arms(by_arm))
+
+    def _accruing(self, full: tuple[str, ...]) -> bool:
+        return single.accruing(self.design, self.state, 0, full)
+
+    def paused(self, kind: str, site: str | None, entry: int, moment: datetime) -> set[str | None]:
+        """The arms under a pause of this kind at the site, with None if it is the site or the whole trial."""
+        return {
+            pause["arm"]
+            for pause in self.pauses
+            if (pause["kind"] == kind and pause["site"] in (None, site))
+            and pause["entry"] < entry <= (pause["lifted"] or entry)
+            and pause["starts_at"] <= moment
+            and not (pause["ends_at"] and pause["ends_at"] <= moment)
+        }
+
+    def offered(self, request: Record, by_arm: Mapping[str, int], no_kit: Collection[str]) -> Offered | None:
+        """None if the participant has to wait. It is settled before the draw, so a refusal says nothing of the arm."""
+        when = request["site"], request["entry"], request["randomized_at"]
+        unsafe, lacking = self.paused("safety", *when), self.paused("stock", *when) | set(no_kit)
+        if None in unsafe:
             return None
-        assigned = single.assign(self.design, offer, place, draws, read(place.tallies) if place.tallies else {})
-        if self._capped:
-            assigned.tallies[ARM_COUNTS] = [count + (arm == assigned.arm) for arm, count in self._counts(read).items()]
-        return assigned
+        barred = {*self.full_arms(by_arm), *self._unapproved(request)}
+        found = whole = self._placed(request, barred)
+        if unsafe:
+            found = self._placed(request, barred | unsafe)
+        if not lacking.isdisjoint(found.place.offered):
+            if self.design.conduct.pauses_site(self.design.blinding):
+                return None
+            found = self._placed(request, barred | unsafe | lacking)
+        return found if len(found.place.offered) >= min(len(whole.place.offered), 2) > 0 else None
 
-    def _counts(self, read: Tallies) -> dict[str, int]:
-        arms = self.design.layout.arms
-        return dict(zip(arms, read([ARM_COUNTS]).get(ARM_COUNTS, [0] * len(arms)), strict=True))
+    def assign(self, offered: Offered, draws: Sequence[float], read: Tallies) -> single.Assigned:
+        """The arm, and the tallies to store."""
+        keys = offered.place.tallies
+        return single.assign(self.design, *offered, draws, read(keys) if keys else {})
+
+    def tallies_after(self, request: Record, arm: str, read: Tallies) -> dict[str, list[int]]:
+        """Count an allocation that was made elsewhere. Minimization balances it too; blocks go on as they were."""
+        offered = self._placed(request, self._unapproved(request))
+        if not isinstance(self.design.allocation, Minimization) or arm not in offered.place.offered:
+            return {}
+        chances = self.assign(offered, [0, 0], read).probabilities
+        ends = dict(zip(chances, np.cumsum(list(chances.values())).tolist(), strict=True))
+        return self.assign(offered, [ends[arm] - chances[arm] / 2, 0], read).tallies
+
+    def _placed(self, request: Record, barred: Collection[str | None]) -> Offered:
+        table, factors = self._offer(frozenset(barred)), {**self.earlier_factors, **request["factors"]}
+        place = single.place(self.design, table, factors, self.sites[request["site"]]["number"])
+        return Offered(table, place._replace(tallies=tuple(f"{self._epoch}/{key}" for key in place.tallies)))
+
+    def _unapproved(self, request: Record) -> set[str]:
+        """The arms that only a version later than the site's would give this participant."""
+        if request["design_version"] == len(self.versions):
+            return set()
+        approved = eligible_arms(self.design_at(request["design_version"]), request["factors"])
+        return eligible_arms(self.design, {**self.earlier_factors, **request["factors"]}) - approved
+
+
+def eligible_arms(design: Design, factors: Mapping[str, Any]) -> set[str]:
+    layout = design.layout
+    subtype = layout.subtype({name: factor.code(factors[name]) for name, factor in design.splitting.items()})
+    return {arm for arm, eligible in zip(layout.arms, layout.eligible[subtype], strict=True) if eligible}
 
 
 def in_force(service: Service, connection: Connection, trial: Record) -> InForce:
-    """Read once for each release: a release never changes."""
+    """Read again only after a release, or a change to a site or a pause. Call it before making such a change."""
     require_active(trial)
-    cached: InForce | None = service.cache.get(trial["id"])
-    if cached is None or cached.release != trial["release"]:
-        design = design_of(connection, trial["id"], trial["design_version"])
-        cached = InForce(design, state_of(connection, trial["id"], trial["release"]), trial["release"])
-        service.cache[trial["id"]] = cached
+    key, cached = service.cache.get(trial["id"], (None, None))
+    if key != (trial["release"], trial["conditions"]):
+        standing = select(pauses).filter_by(trial=trial["id"], lifted=None)
+        cached = InForce(
+            versions_of(connection, trial["id"])[: trial["design_version"]],
+            state_of(connection, trial["id"], trial["release"]),
+            trial["release"],
+            sites_of(connection, trial["id"]),
+            connection.execute(standing).mappings().all(),
+        )
+        service.cache[trial["id"]] = (trial["release"], trial["conditions"]), cached
+    assert isinstance(cached, InForce)
     return cached
+
+
+def conditions_changed(history: History) -> None:
+    """Make every process read the sites and pauses again."""
+    history.keep(conditions=history.trial["counter"])
 
 
 def require_active(trial: Record) -> None:
@@ -79,8 +170,22 @@ def require_active(trial: Record) -> None:
         raise ConflictError("The trial has not been activated.")
 
 
+def versions_of(connection: Connection, trial: str) -> list[Version]:
+    query = select(designs).filter_by(trial=trial).order_by(designs.c.version)
+    return [Version.of(row) for row in connection.execute(query).mappings()]
+
+
+def version_of(connection: Connection, trial: str, version: int) -> Version:
+    return Version.of(connection.execute(select(designs).filter_by(trial=trial, version=version)).mappings().one())
+
+
 def design_of(connection: Connection, trial: str, version: int) -> Design:
-    return parse_design(connection.scalars(select(designs.c.document).filter_by(trial=trial, version=version)).one())
+    return version_of(connection, trial, version).design
+
+
+@lru_cache(256)
+def _parsed(document: bytes) -> Design:
+    return parse_design(orjson.loads(document))
 
 
 def state_of(connection: Connection, trial: str, release: int) -> State:
@@ -88,12 +193,18 @@ def state_of(connection: Connection, trial: str, release: int) -> State:
     return single.from_json(State, connection.scalars(query).one())
 
 
-def site_numbers(connection: Connection, trial: str) -> dict[str, int]:
-    return dict(connection.execute(select(sites.c.id, sites.c.number).filter_by(trial=trial)).all())
+def sites_of(connection: Connection, trial: str) -> dict[str, Record]:
+    return {row["id"]: row for row in connection.execute(select(sites).filter_by(trial=trial)).mappings()}
 
 
 def tally_reader(connection: Connection, trial: str) -> Tallies:
     return lambda keys: dict(connection.execute(_TALLIES, {"trial": trial, "keys": list(keys)}).all())
+
+
+def store_tallies(history: History, values: Mapping[str, Sequence[int]]) -> None:
+    if values:
+        rows = [{"trial": history.trial["id"], "key": key, "value": value} for key, value in values.items()]
+        history.connection.execute(history.service.database.upsert(tallies), rows)
 
 
 def secret_of(service: Service, trial: Record) -> bytes:
@@ -103,7 +214,9 @@ def secret_of(service: Service, trial: Record) -> bytes:
         raise ConflictError("The server's key is not the one that sealed this trial. Tell its operator.") from None
 
 
-_unseal = lru_cache(1024)(Fernet.decrypt)
+@lru_cache(1024)
+def _unseal(key: ServerKey, sealed: str) -> bytes:
+    return key.decrypt(sealed)
 
 
 def add_release(
@@ -112,5 +225,5 @@ def add_release(
     """Switch the table and the arms' states together, as part of the entry in hand."""
     number = 0 if history.trial["release"] is None else history.trial["release"] + 1
     row = {"number": number, "at": history.now, "cause": cause, "analysis": analysis, "arm": arm}
-    history.add(releases, row | {"state": single.to_json(state)})
+    history.add(releases, row | {"design_version": history.trial["design_version"], "state": single.to_json(state)})
     history.change(trials, history.trial, release=number)

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints
 
 from app.errors import Problem
 
@@ -25,9 +26,20 @@ def _prose(text: str) -> str:
     return text
 
 
+def _plausible(moment: datetime) -> datetime:
+    if not 1900 < moment.year < 9000:
+        raise ValueError(f"the year {moment.year} is not plausible")
+    return moment.astimezone(UTC)
+
+
+Time = Annotated[AwareDatetime, AfterValidator(_plausible)]
+Number = Annotated[int, Field(strict=True, ge=1, le=2**31 - 1)]
 Id = Annotated[str, StringConstraints(pattern=ID_PATTERN)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=128), AfterValidator(_one_line)]
 Reason = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000), AfterValidator(_prose)]
+Identity = Annotated[
+    dict[Name, Name], Field(max_length=10, description="Such as initials and date of birth. Only a keyed hash is kept.")
+]
 
 
 class Input(BaseModel):

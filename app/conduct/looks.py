@@ -2,8 +2,10 @@
 
 import logging
 import time
+from dataclasses import replace
 from datetime import datetime
 
+import numpy as np
 from sqlalchemy import select
 
 from app.conduct import cuts
@@ -26,7 +28,8 @@ def start_due_looks(service: Service, resting: dict[str, float] | None = None) -
     """A caller that keeps `resting` between calls spends a bounded share of its time on each large, busy trial."""
     resting = {} if resting is None else resting
     with service.database.read() as connection:
-        active = connection.scalars(select(trials.c.id).where(trials.c.activated_at.is_not(None))).all()
+        unlocked = select(trials.c.id).filter_by(locked_at=None)
+        active = connection.scalars(unlocked.where(trials.c.activated_at.is_not(None))).all()
     for trial in active:
         if time.monotonic() >= resting.get(trial, 0):
             began = time.thread_time()
@@ -55,7 +58,7 @@ def _advance(service: Service, trial_id: str) -> None:
     look = None
     if not nothing_new and single.could_be_due(current.design, current.state, trial["participants"], trial["outcomes"]):
         with service.database.read() as connection:
-            data = cuts.read_cut(connection, trial, current.design, trial["counter"])
+            data = cuts.read_cut(connection, trial, current.versions[-1], trial["counter"])
         look = single.next_look(current.design, current.state, data, cuts.day_of(trial, until))
     elif not requested:
         return
@@ -76,6 +79,10 @@ def _due(trial: Record, look: Look) -> datetime:
 
 
 def _start_planned(history: History, current: InForce, look: Look, seen: Record) -> None:
+    # A look that falls due by allocations entered after the fact cannot be cut before they were known.
+    known = seen["backdated_at"] or seen["activated_at"]
+    if known > _due(seen, look):
+        look = replace(look, day=np.array([cuts.day_of(seen, known)]))
     cut = cuts.counter_at(history.connection, seen, _due(seen, look)), _due(seen, look)
     history.begin("analysis.due", merged_looks=single.merged_looks(current.state, look))
     row = new_analysis(history, current, "final" if look.final[0] else "planned", cut=cut)

@@ -1,19 +1,21 @@
 """Outcomes in bulk. Each row stands or falls alone, and a correction is a new version."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any
+from datetime import datetime, timedelta
+from typing import Any
 
-from pydantic import AfterValidator, AwareDatetime, ValidationError
+from pydantic import ValidationError
 from sqlalchemy import BindParameter, bindparam, select
 
 from app.conduct.history import History, Record, changing, read_trial
 from app.conduct.in_force import in_force
-from app.conduct.inputs import Input, Name, Reason, problems
+from app.conduct.inputs import Input, Name, Reason, Time, problems
 from app.conduct.roles import Actor
 from app.conduct.service import Service
-from app.conduct.tables import allocations, outcomes
+from app.conduct.standing import Kind, end_of_follow_up, standing_events
+from app.conduct.tables import allocations, events, outcomes
 from app.design import Design
 from app.errors import InputError, Problem
 
@@ -22,18 +24,12 @@ CLOCK_SLACK = timedelta(days=1)
 
 _IDS: BindParameter[list[str]] = bindparam("participants", expanding=True)
 _KNOWN = (
-    select(allocations.c.participant).filter_by(trial=bindparam("trial")).where(allocations.c.participant.in_(_IDS))
+    select(allocations.c.participant, allocations.c.site)
+    .filter_by(trial=bindparam("trial"))
+    .where(allocations.c.participant.in_(_IDS))
 )
+_EVENTS = select(events).filter_by(trial=bindparam("trial")).where(events.c.participant.in_(_IDS))
 _STORED = select(outcomes).filter_by(trial=bindparam("trial")).where(outcomes.c.participant.in_(_IDS))
-
-
-def _plausible(moment: datetime) -> datetime:
-    if not 1900 < moment.year < 9000:
-        raise ValueError(f"the year {moment.year} is not plausible")
-    return moment.astimezone(UTC)
-
-
-Time = Annotated[AwareDatetime, AfterValidator(_plausible)]
 
 
 class Outcome(Input):
@@ -50,29 +46,68 @@ class Outcome(Input):
 class Receipt:
     """Each row sent is counted exactly once."""
 
-    accepted: int = 0
+    new: list[int] = field(default_factory=list)
+    corrected: list[int] = field(default_factory=list)
     unchanged: int = 0
     rejected: dict[int, str] = field(default_factory=dict)
+
+    @property
+    def accepted(self) -> int:
+        return len(self.new) + len(self.corrected)
 
     def reject(self, index: int, error: InputError) -> None:
         self.rejected[index] = "; ".join(map(str, error.problems))
 
 
-def post_outcomes(service: Service, *, actor: Actor, trial: str, rows: Sequence[object]) -> Receipt:
-    """Commits in chunks. After an interruption, send everything again: what was stored counts as unchanged."""
+@dataclass
+class _Transfer:
+    design: Design
+    confirm: bool
+    notes: dict[str, str]
+    receipt: Receipt = field(default_factory=Receipt)
+    latest: dict[tuple[str, str], Record] = field(default_factory=dict)
+    """By participant and series."""
+
+    def key(self, participant: str, endpoint: str, visit: str | None) -> tuple[str, str]:
+        return participant, self.design.endpoints[endpoint].series_at(endpoint, visit)
+
+
+def post_outcomes(
+    service: Service,
+    *,
+    actor: Actor,
+    trial: str,
+    rows: Sequence[object],
+    dry_run: bool = False,
+    source: str | None = None,
+    confirm: bool = True,
+) -> Receipt:
+    """Commits in chunks. After an interruption, send everything again: what was stored counts as unchanged.
+
+    `source` is noted in each audit entry. Without `confirm`, an unchanged value is not stored again for its later time.
+    """
     with service.database.read() as connection:
         design = in_force(service, connection, read_trial(connection, trial)).design
-    receipt = Receipt()
+    transfer = _Transfer(design, confirm, {"source": source} if source else {})
     for start in range(0, len(rows), CHUNK):
         chunk = {}
         for index, raw in enumerate(rows[start : start + CHUNK], start):
             try:
                 chunk[index] = _read(design, raw)
             except InputError as error:
-                receipt.reject(index, error)
-        with changing(service, trial, actor) as history:
-            _store_chunk(history, chunk, receipt)
-    return receipt
+                transfer.receipt.reject(index, error)
+        with (_rehearsing if dry_run else changing)(service, trial, actor) as history:
+            _store_chunk(history, transfer, chunk)
+        if not dry_run:
+            transfer.latest.clear()
+    return transfer.receipt
+
+
+@contextmanager
+def _rehearsing(service: Service, trial: str, actor: Actor) -> Iterator[History]:
+    """A history that is never written."""
+    with service.database.read() as connection:
+        yield History(service, connection, read_trial(connection, trial), actor)
 
 
 def _read(design: Design, raw: object) -> Outcome:
@@ -80,39 +115,60 @@ def _read(design: Design, raw: object) -> Outcome:
         outcome = Outcome.model_validate(raw)
     except ValidationError as error:
         raise InputError(*problems(error.errors())) from None
-    return outcome.model_copy(update={"value": design.checked_outcome(outcome.endpoint, outcome.value)})
+    value, endpoint = design.checked_outcome(outcome.endpoint, outcome.value), design.endpoints[outcome.endpoint]
+    visit = endpoint.visit_of(endpoint.series_at(outcome.endpoint, outcome.visit)) or outcome.visit
+    return outcome.model_copy(update={"value": value, "visit": visit})
 
 
-def _store_chunk(history: History, chunk: dict[int, Outcome], receipt: Receipt) -> None:
+def _store_chunk(history: History, transfer: _Transfer, chunk: dict[int, Outcome]) -> None:
+    connection, receipt, latest = history.connection, transfer.receipt, transfer.latest
     keys = {"trial": history.trial["id"], "participants": list({each.participant for each in chunk.values()})}
-    known = set(history.connection.scalars(_KNOWN, keys))
-    stored = sorted(history.connection.execute(_STORED, keys).mappings(), key=lambda row: row["entry"])
-    latest: dict[tuple[str, str], Record] = {(row["participant"], row["endpoint"]): row for row in stored}
+    known = {
+        participant for participant, site in connection.execute(_KNOWN, keys) if history.actor.site in (None, site)
+    }
+    standing = standing_events(connection.execute(_EVENTS, keys).mappings())
+    for row in sorted(connection.execute(_STORED, keys).mappings(), key=lambda row: -row["entry"]):
+        if row["endpoint"] in transfer.design.endpoints:  # An amendment may have come between two chunks.
+            latest.setdefault(transfer.key(row["participant"], row["endpoint"], row["visit"]), row)
     for index, outcome in chunk.items():
-        key = (outcome.participant, outcome.endpoint)
-        old = latest.get(key)
+        key = transfer.key(outcome.participant, outcome.endpoint, outcome.visit)
+        old, own = latest.get(key), standing.get(outcome.participant, ())
         same = old is not None and old["value"] == outcome.value
         try:
             if outcome.participant not in known:
                 raise InputError(Problem(f"{outcome.participant!r} has not been randomized", "participant"))
             _check_times(outcome, history.now)
+            if own and not same:
+                _check_consent(outcome, own, old)
             if old is not None:
                 _check_replaces(outcome, old, same)
         except InputError as error:
             receipt.reject(index, error)
             continue
-        receipt.unchanged += same
-        receipt.accepted += not same
+        if same:
+            receipt.unchanged += 1
+        else:
+            (receipt.new if old is None else receipt.corrected).append(index)
         # A later confirmation of the same value is kept, so that a message from in between cannot replace it.
-        confirms = old is not None and outcome.recorded_at is not None and outcome.recorded_at > _recorded(old)
-        if not same or confirms:
-            latest[key] = _add_version(history, outcome, old, same)
+        if not same or (transfer.confirm and old and outcome.recorded_at and outcome.recorded_at > _recorded(old)):
+            latest[key] = _add_version(history, outcome, old, same, transfer.notes)
 
 
 def _check_times(outcome: Outcome, now: datetime) -> None:
     for name, moment in (("observed_at", outcome.observed_at), ("recorded_at", outcome.recorded_at)):
         if moment and moment > now + CLOCK_SLACK:
             raise InputError(Problem("it is in the future", name))
+
+
+def _check_consent(outcome: Outcome, own: Sequence[Record], old: Record | None) -> None:
+    """After follow-up has ended, a value can still be corrected, or sent late if it was observed before."""
+    if any(event["kind"] == Kind.WITHDREW_DATA for event in own):
+        raise InputError(Problem("the participant has withdrawn the use of their data", "participant"))
+    if (ended := end_of_follow_up(own)) is None or outcome.value is None:
+        return
+    if outcome.observed_at > ended["happened_at"] if outcome.observed_at else old is None:
+        cause = f"follow-up ended at {ended['happened_at'].isoformat()}, so this must be given, and no later than that"
+        raise InputError(Problem(cause, "observed_at"))
 
 
 def _check_replaces(outcome: Outcome, old: Record, same: bool) -> None:
@@ -128,11 +184,12 @@ def _recorded(row: Record) -> datetime:
     return moment
 
 
-def _add_version(history: History, outcome: Outcome, old: Record | None, same: bool) -> Record:
+def _add_version(history: History, outcome: Outcome, old: Record | None, same: bool, notes: dict[str, str]) -> Record:
     if old is None:
-        history.begin("outcome.recorded", reason=outcome.reason)
+        history.begin("outcome.recorded", reason=outcome.reason, **notes)
     else:
-        history.begin("outcome.confirmed" if same else "outcome.corrected", reason=outcome.reason, old=old["value"])
+        action = "outcome.confirmed" if same else "outcome.corrected"
+        history.begin(action, reason=outcome.reason, old=old["value"], **notes)
     history.keep(outcomes=history.trial["outcomes"] + 1)
     row = {
         "participant": outcome.participant,

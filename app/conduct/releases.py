@@ -4,11 +4,12 @@ from typing import Any
 
 from app.conduct.analyses import UNDER_WAY, Stage, find, open_looks, runs_of, standing_run
 from app.conduct.errors import ConflictError, NotFoundError
-from app.conduct.history import History, Record, changing, read_trial
-from app.conduct.in_force import add_release, in_force, tally_reader
+from app.conduct.history import History, Record, changing, read_trial, trial_time
+from app.conduct.in_force import add_release, in_force
 from app.conduct.roles import Actor
 from app.conduct.service import Service
-from app.conduct.tables import alerts, analyses
+from app.conduct.signatures import Meaning, require_confirmed, sign
+from app.conduct.tables import alerts, analyses, runs
 from app.engine import single
 from app.engine.analysis import Proposal, apply, pause_for_safety, skip
 from app.engine.state import Look
@@ -17,22 +18,35 @@ from app.engine.state import Look
 def settle(history: History, analysis: Record, proposal: Proposal, results: dict[str, Any]) -> None:
     """Act on a look that has just been computed."""
     current = in_force(history.service, history.connection, history.trial)
-    decided = "; ".join(f"{row['rule']}: {row['action']} ({row['arm']})" for row in results["decisions"])
-    if not proposal.failed[0] and not single.needs_review(current.design, results):
-        _release(history, analysis, proposal)
-        if decided:
-            _alert(history, analysis, "decision", f"Released. {decided}")
-        return
-    paused = pause_for_safety(current.state, proposal)
-    pauses = single.to_json(paused) != single.to_json(current.state)
-    if pauses:
-        add_release(history, paused, cause="safety", analysis=analysis["id"])
-    note = " A safety pause is in force already." * pauses
+    doubts = " ".join(results["checks"]["holds"])
+    if proposal.failed[0] or doubts or single.needs_review(current.design, results):
+        paused = pause_for_safety(current.state, proposal)
+        if pauses := single.to_json(paused) != single.to_json(current.state):
+            add_release(history, paused, cause="safety", analysis=analysis["id"])
+        note = " A safety pause is in force already." * pauses
     if proposal.failed[0]:
         hold(history, analysis, results["failure"], note)
+    elif doubts:
+        history.change(analyses, analysis, stage=Stage.QUERIED)
+        _alert(history, analysis, "query", f"Held until a statistician clears or rejects it.{note} {doubts}")
+    elif single.needs_review(current.design, results):
+        _ask_for_approval(history, analysis, results, note)
     else:
-        history.change(analyses, analysis, stage=Stage.PENDING)
-        _alert(history, analysis, "review", f"Waiting for approval.{note} {decided}".strip())
+        _release_unreviewed(history, analysis, proposal, results)
+
+
+def clear(service: Service, *, actor: Actor, trial: str, analysis: int, reason: str) -> None:
+    """The statistician has looked into the checks' doubts. The look goes on as the design's `review` says."""
+    with changing(service, trial, actor) as history:
+        row = find(history.connection, trial, analysis)
+        if row["stage"] != Stage.QUERIED:
+            raise ConflictError(f"Analysis {analysis} is not held by its plausibility checks.")
+        run = standing_run(runs_of(history.connection, trial, analysis))
+        history.begin("analysis.cleared", reason=reason)
+        if single.needs_review(in_force(service, history.connection, history.trial).design, run["results"]):
+            _ask_for_approval(history, row, run["results"], "")
+        else:
+            _release_unreviewed(history, row, single.proposal_from_json(run["proposal"]), run["results"])
 
 
 def hold(history: History, analysis: Record, cause: str, note: str = "") -> None:
@@ -45,8 +59,11 @@ def approve(service: Service, *, actor: Actor, trial: str, analysis: int, reason
         row = _reviewable(history, analysis)
         if row["stage"] == Stage.HELD:
             raise ConflictError(f"Analysis {analysis} failed its numerical checks. Rerun it or reject it.")
+        if row["stage"] == Stage.QUERIED:
+            raise ConflictError(f"Analysis {analysis} is held by its plausibility checks. Clear it or reject it.")
         history.begin("analysis.approved", reason=reason)
         run = standing_run(runs_of(history.connection, trial, analysis))
+        sign(history, Meaning.RELEASE, runs, run)
         _release(history, row, single.proposal_from_json(run["proposal"]))
 
 
@@ -71,23 +88,43 @@ def resume_arm(service: Service, *, actor: Actor, trial: str, arm: str, reason: 
         state = single.resume(current.design, current.state, arm)
         if state is None:
             raise ConflictError("The arm is not paused.")
+        require_confirmed(history)
         history.begin("arm.resumed", reason=reason)
         add_release(history, state, cause="resumption", arm=arm)
 
 
 def probabilities(service: Service, trial: str) -> dict[str, Any]:
     with service.database.snapshot() as connection:
-        current = in_force(service, connection, read_trial(connection, trial))
-        full = current.full_arms(tally_reader(connection, trial))
-    rows = single.in_force(current.design, current.state, full)
+        row = read_trial(connection, trial)
+        current = in_force(service, connection, row)
+    paused = {arm for arm in current.paused("safety", None, row["counter"] + 1, trial_time(service, row)) if arm}
+    rows = single.in_force(current.design, current.state, paused.union(current.full_arms(row["by_arm"])))
+    for arm in rows["arms"]:
+        if arm["arm"] in paused and arm["status"] != "dropped":
+            arm["status"] = "paused"
     return rows | {"release": current.release, "finished": rows["ending"] is not None}
 
 
 def _reviewable(history: History, analysis: int) -> Record:
     row = find(history.connection, history.trial["id"], analysis)
-    if row["stage"] not in (Stage.PENDING, Stage.HELD):
+    if row["stage"] not in (Stage.PENDING, Stage.HELD, Stage.QUERIED):
         raise ConflictError(f"Analysis {analysis} is not waiting for a review.")
     return row
+
+
+def _ask_for_approval(history: History, analysis: Record, results: Record, note: str) -> None:
+    history.change(analyses, analysis, stage=Stage.PENDING)
+    _alert(history, analysis, "review", f"Waiting for approval.{note} {_decided(results)}".strip())
+
+
+def _release_unreviewed(history: History, analysis: Record, proposal: Proposal, results: Record) -> None:
+    _release(history, analysis, proposal)
+    if results["decisions"]:
+        _alert(history, analysis, "decision", f"Released. {_decided(results)}")
+
+
+def _decided(results: Record) -> str:
+    return "; ".join(f"{row['rule']}: {row['action']} ({row['arm']})" for row in results["decisions"])
 
 
 def _release(history: History, analysis: Record, proposal: Proposal) -> None:

@@ -1,75 +1,102 @@
-"""Doing a trial again from its records: each allocation, each analysis and each release."""
+"""Doing a trial again from its records: each allocation, each kit, each analysis and each release."""
 
 from bisect import bisect
+from collections import Counter
 from collections.abc import Iterator
-from datetime import datetime
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from app.conduct import cuts
+from app.conduct import cuts, stock, tables
 from app.conduct.analysis_job import agrees
 from app.conduct.history import Record
-from app.conduct.in_force import InForce
-from app.conduct.records import Records
+from app.conduct.in_force import InForce, Version
+from app.conduct.records import Records, dated
+from app.conduct.standing import Kind
 from app.conduct.verification import Finding
-from app.design import Design, parse_design
 from app.engine import single
+from app.engine.amendments import carry_over
 from app.engine.analysis import apply, pause_for_safety, skip
 from app.engine.assignment import PURPOSES
+from app.engine.records import data_of
 from app.engine.state import Look, State
 from app.stats.posterior import Precision
 
 
+@dataclass(frozen=True)
+class _Trial:
+    """The small tables. The large ones are read row by row."""
+
+    records: Records
+    row: Record
+    versions: list[Version]
+    sites: dict[str, Record]
+    releases: list[Record]
+
+
 def replay(records: Records) -> Iterator[Finding]:
-    """For records that `check_history` has passed. The draws are taken as stored, since they need the secret."""
-    trial = next(records("trials"))
-    if trial["activated_at"] is None:
+    """For records that `check_history` has passed. The draws are taken as stored: `check_draws` checks those."""
+    row = next(dated(records, tables.trials))
+    if row["activated_at"] is None:
         return
-    trial["activated_at"] = datetime.fromisoformat(trial["activated_at"])
-    designs = {row["version"]: parse_design(row["document"]) for row in records("designs")}
-    sites = {row["id"]: row["number"] for row in records("sites")}
-    releases = list(records("releases"))
-    yield from _allocations(records, designs, sites, releases)
-    yield from _runs(records, trial, designs, sites, releases)
-    yield from _releases(records, designs[trial["design_version"]], releases)
+    versions = [Version.of(each) for each in records("designs")]
+    trial = _Trial(records, row, versions, {each["id"]: each for each in records("sites")}, list(records("releases")))
+    yield from _allocations(trial)
+    yield from _kits(trial)
+    yield from _runs(trial)
+    yield from _releases(trial)
 
 
-def _allocations(
-    records: Records, designs: dict[int, Design], sites: dict[str, int], releases: list[dict[str, Any]]
-) -> Iterator[Finding]:
-    entries, current = [release["entry"] for release in releases], None
+def _allocations(trial: _Trial) -> Iterator[Finding]:
+    entries, pauses = [release["entry"] for release in trial.releases], list(dated(trial.records, tables.pauses))
+    current, number, by_arm = None, 0, Counter[str]()
     tallies: dict[str, list[int]] = {}
-    for number, row in enumerate(records("allocations"), 1):
-        release = bisect(entries, row["entry"]) - 1
-        if current is None or current.release != release:
-            state = single.from_json(State, releases[release]["state"])
-            current = InForce(designs[row["design_version"]], state, release, sites)
-        full = current.full_arms(lambda _: tallies)
-        draws = [row["draws"][purpose] for purpose in PURPOSES]
-        again = current.assign(row["factors"], row["site"], draws, full, lambda _: tallies)
-        if (
-            again is None
-            or not current.accruing(number - 1, full)
-            or (number, release, again.arm) != (row["number"], row["release"], row["arm"])
-            or not _same(again.probabilities, row["probabilities"])
-        ):
+    for number, row in enumerate(dated(trial.records, tables.allocations), 1):
+        release = trial.releases[bisect(entries, row["entry"]) - 1]
+        if current is None or current.release != release["number"]:
+            versions, state = trial.versions[: release["design_version"]], single.from_json(State, release["state"])
+            current = InForce(versions, state, release["number"], trial.sites, pauses)
+        replays = (number, current.release) == (row["number"], row["release"])
+        if row["origin"] != "drawn":
+            tallies.update(current.tallies_after(row, row["arm"], lambda _: tallies))
+        elif current.has_room(number - 1, by_arm) and (offered := current.offered(row, by_arm, row["no_kit"])):
+            again = current.assign(offered, [row["draws"][purpose] for purpose in PURPOSES], lambda _: tallies)
+            replays &= again.arm == row["arm"] and _same(again.probabilities, row["probabilities"])
+            tallies.update(again.tallies)
+        else:
+            replays = False
+        if not replays:
             yield Finding("allocations", row["entry"], f"Allocation {row['number']} does not replay.")
-        tallies.update(again.tallies if again else {})
+        by_arm[row["arm"]] += 1
+    if (trial.row["allocations"], trial.row["by_arm"]) != (number, by_arm):
+        yield Finding("trials", 1, "The trial's running totals are not those of its allocations.")
 
 
-def _runs(
-    records: Records, trial: Record, designs: dict[int, Design], sites: dict[str, int], releases: list[dict[str, Any]]
-) -> Iterator[Finding]:
-    analyses = {row["id"]: row for row in records("analyses")}
-    allocated = _dated(records("allocations"), cuts.ALLOCATION_COLUMNS, "randomized_at")
-    reported = _dated(records("outcomes"), cuts.OUTCOME_COLUMNS, "received_at")
-    for run in records("runs"):
+def _kits(trial: _Trial) -> Iterator[Finding]:
+    """Each kit went to one participant, and holds their arm."""
+    used = (row for row in trial.records("kits") if row["status"] == stock.DISPENSED)
+    kits = {row["code"]: (row["participant"], row["arm"], row["site"]) for row in used}
+    given = set()
+    for row in trial.records("allocations") if trial.versions[0].design.blinding == "double" else ():
+        given.add(holder := (row["participant"], row["arm"], row["site"]))
+        if (row["kit"] or row["origin"] == "drawn") and kits.get(row["kit"]) != holder:
+            yield Finding("allocations", row["entry"], f"The kit of allocation {row['number']} is not of its arm.")
+    for row in trial.records("events"):
+        if row["kind"] == Kind.KIT_ISSUED:
+            issued = kits.get(row["details"]["kit"])
+            if issued not in given or issued[0] != row["participant"]:
+                yield Finding("events", row["entry"], f"A further kit of {row['participant']} is not of their arm.")
+
+
+def _runs(trial: _Trial) -> Iterator[Finding]:
+    analyses = {row["id"]: row for row in trial.records("analyses")}
+    rows = cuts.Rows(*(list(dated(trial.records, table, columns)) for table, columns in cuts.COLUMNS.items()))
+    for run in trial.records("runs"):
         analysis = analyses[run["analysis"]]
-        design, look = designs[analysis["design_version"]], single.from_json(Look, analysis["look"])
-        state = single.from_json(State, releases[analysis["release"]]["state"])
-        cut = ([row for row in rows if row["entry"] <= analysis["cut_counter"]] for rows in (allocated, reported))
-        data = cuts.as_data(trial, design, sites, *cut)
+        version, look = trial.versions[analysis["design_version"] - 1], single.from_json(Look, analysis["look"])
+        design, state = version.design, single.from_json(State, trial.releases[analysis["release"]]["state"])
+        data = data_of(design, cuts.participants(trial.row, version, trial.sites, rows.up_to(analysis["cut_counter"])))
         _, results = single.analyse(design, state, data, look, int(run["seed"]), Precision(**run["precision"]))
         place = f"Analysis {run['analysis']}, run {run['number']}"
         if not agrees(run["results"], results):
@@ -80,15 +107,16 @@ def _runs(
                 yield Finding("runs", run["entry"], f"{place}: its quantities give another proposal.")
 
 
-def _releases(records: Records, design: Design, releases: list[dict[str, Any]]) -> Iterator[Finding]:
-    looks = {row["id"]: row["look"] for row in records("analyses")}
-    runs = [(run["analysis"], run["entry"], run["proposal"]) for run in records("runs")]
-    state = State.initial(design)
-    for row in releases:
-        known = [
-            proposal for analysis, entry, proposal in runs if analysis == row["analysis"] and entry <= row["entry"]
-        ]
+def _releases(trial: _Trial) -> Iterator[Finding]:
+    looks = {row["id"]: row["look"] for row in trial.records("analyses")}
+    closed = {row["version"]: row["closed"] for row in trial.records("designs")}
+    runs = [(run["analysis"], run["entry"], run["proposal"]) for run in trial.records("runs")]
+    before = trial.versions[trial.releases[0]["design_version"] - 1].design
+    state = State.initial(before)
+    for row in trial.releases:
+        known = [each for analysis, entry, each in runs if analysis == row["analysis"] and entry <= row["entry"]]
         standing = next((proposal for proposal in known if not proposal["failed"]), known[-1] if known else None)
+        design = trial.versions[row["design_version"] - 1].design
         expected: State | None = None
         match row["cause"]:
             case "activation":
@@ -101,17 +129,17 @@ def _releases(records: Records, design: Design, releases: list[dict[str, Any]]) 
                 expected = skip(state, single.from_json(Look, looks[row["analysis"]]))
             case "resumption":
                 expected = single.resume(design, state, row["arm"])
+            case "amendment":
+                expected = carry_over(before, state, design, closed[row["design_version"]])
         if expected is None or not _same(single.to_json(expected), row["state"]):
             yield Finding("releases", row["entry"], f"Release {row['number']} does not follow from the one before.")
-        state = single.from_json(State, row["state"])
-
-
-def _dated(rows: Iterator[dict[str, Any]], columns: tuple[str, ...], time: str) -> list[Record]:
-    return [{name: row[name] for name in columns} | {time: datetime.fromisoformat(row[time])} for row in rows]
+        before, state = design, single.from_json(State, row["state"])
 
 
 def _same(one: Record, other: Record) -> bool:
     """Equal, but for the last digits that another machine's arithmetic may change."""
-    return one == other or (
-        one.keys() == other.keys() and all(np.allclose(one[name], other[name], rtol=1e-9, atol=0) for name in one)
-    )
+
+    def close(first: Any, second: Any) -> bool:
+        return np.shape(first) == np.shape(second) and np.allclose(first, second, rtol=1e-9, atol=0)
+
+    return one == other or (one.keys() == other.keys() and all(close(one[name], other[name]) for name in one))

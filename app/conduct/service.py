@@ -7,12 +7,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from cryptography.fernet import Fernet
-
 from app.engine.state import Look
 from app.infra.broker import Broker, CeleryBroker
 from app.infra.database import Database
-from app.infra.keys import read_key
+from app.infra.keys import ServerKey, read_key
 from app.infra.settings import Settings
 from app.stats.posterior import LIVE, Precision
 
@@ -36,9 +34,10 @@ class Sources:
 @dataclass(frozen=True)
 class Service:
     database: Database
-    key: Fernet
+    key: ServerKey
     broker: Broker
     sources: Sources
+    settings: Settings
     cache: dict[str, Any] = field(default_factory=dict)
     """By trial, what `in_force` last read."""
 
@@ -46,4 +45,4 @@ class Service:
 def open_service(settings: Settings, *, broker: Broker | None = None, sources: Sources | None = None) -> Service:
     """Connects to nothing yet."""
     key = read_key(settings)
-    return Service(Database(settings.database), key, broker or CeleryBroker(settings), sources or Sources())
+    return Service(Database(settings.database), key, broker or CeleryBroker(settings), sources or Sources(), settings)

@@ -1,6 +1,6 @@
 """Checking the audit chain, and every stored row against it. Findings name places, never values: auditors are blind."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from hashlib import sha256
 from itertools import islice
@@ -8,8 +8,9 @@ from typing import Any
 
 import orjson
 
+from app.conduct import envelopes
 from app.conduct.chain import GENESIS, entry_hash
-from app.conduct.history import read_trial
+from app.conduct.history import Record, read_trial
 from app.conduct.in_force import secret_of
 from app.conduct.records import Records, stored_records
 from app.conduct.service import Service
@@ -17,8 +18,8 @@ from app.conduct.tables import RECORDED
 
 MAX_FINDINGS = 100
 
-# What the audit log says each row holds, by table and entry. Kept as JSON text, to save memory.
-Expected = dict[str, dict[int, str]]
+# By table and entry, what later entries set in a row.
+Changes = dict[tuple[str, int], dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -28,28 +29,36 @@ class Finding:
     detail: str
 
 
+def first(findings: Iterator[Finding]) -> list[Finding]:
+    return list(islice(findings, MAX_FINDINGS))
+
+
 def verify(service: Service, trial: str) -> tuple[int, list[Finding]]:
-    """The number of entries, and what is wrong. Only the server can replay the draws, since they need the secret."""
+    """The number of entries, and what is wrong."""
     with service.database.snapshot() as connection:
         row = read_trial(connection, trial)
-        records = stored_records(connection, trial)
-        findings = check_history(records)
-        if not findings and row["activated_at"]:
-            findings = list(islice(_check_draws(service, records, secret_of(service, row)), MAX_FINDINGS))
-    return row["counter"], findings
+        return row["counter"], check_stored(service, stored_records(connection, trial), row)
+
+
+def check_stored(service: Service, records: Records, trial: Record) -> list[Finding]:
+    """Until the trial is unblinded only the server can replay the draws, since they need the secret."""
+    findings = check_history(records)
+    if findings or not trial["activated_at"]:
+        return findings
+    return first(check_draws(records, secret_of(service, trial), service.sources.draw))
 
 
 def check_history(records: Records) -> list[Finding]:
+    """A broken chain vouches for nothing, so the rows are compared only with a whole one."""
+    changes: Changes = {}
+    return first(check_chain(records, changes)) or first(_check_rows(records, changes))
+
+
+def check_chain(records: Records, changes: Changes) -> Iterator[Finding]:
     trial = next(records("trials"), None)
     if trial is None:
-        return [Finding("trials", 1, "The trial's own row is missing.")]
-    expected: Expected = {name: {} for name in RECORDED}
-    # A broken chain vouches for nothing, so the rows are compared only with a whole one.
-    findings = list(islice(_check_chain(records, trial, expected), MAX_FINDINGS))
-    return findings or list(islice(_check_rows(records, expected), MAX_FINDINGS))
-
-
-def _check_chain(records: Records, trial: dict[str, Any], expected: Expected) -> Iterator[Finding]:
+        yield Finding("trials", 1, "The trial's own row is missing.")
+        return
     previous, last = GENESIS, 0
     for entry in records("audit"):
         number = entry["number"]
@@ -57,8 +66,9 @@ def _check_chain(records: Records, trial: dict[str, Any], expected: Expected) ->
             yield _missing(last + 1, number - 1)
         elif number <= last or entry["hash"] != entry_hash(previous, entry):
             yield Finding("audit", number, f"Audit entry {number} was changed or is out of order.")
-        else:
-            _expect(expected, number, orjson.loads(entry["content"]))
+        elif '"changed"' in (entry["content"] or ""):
+            for change in orjson.loads(entry["content"]).get("changed", []):
+                changes.setdefault((change["table"], change["entry"]), {}).update(change["new"])
         previous, last = entry["hash"], number
     if last < trial["counter"]:
         yield _missing(last + 1, trial["counter"])
@@ -71,38 +81,49 @@ def _missing(first: int, last: int) -> Finding:
     return Finding("audit", first, detail)
 
 
-def _expect(expected: Expected, number: int, content: dict[str, Any]) -> None:
-    for table, row in content.get("added", {}).items():
-        expected[table][number] = orjson.dumps(row).decode()
-    for change in content.get("changed", []):
-        rows = expected[change["table"]]
-        rows[change["entry"]] = orjson.dumps(orjson.loads(rows.get(change["entry"], "{}")) | change["new"]).decode()
+def _check_rows(records: Records, changes: Changes) -> Iterator[Finding]:
+    """Walks through the log and all the tables side by side, holding one row of each."""
+    readers = {table: records(table) for table in RECORDED}
+    ahead = {table: next(rows, None) for table, rows in readers.items()}
 
+    def unvouched(table: str, before: float) -> Iterator[Finding]:
+        while (row := ahead[table]) is not None and row["entry"] < before:
+            yield Finding(table, row["entry"], f"{_place(table, row)} has no audit entry.")
+            ahead[table] = next(readers[table], None)
 
-def _check_rows(records: Records, expected: Expected) -> Iterator[Finding]:
-    for table, rows in expected.items():
-        for row in records(table):
-            entry = row["entry"]
-            if entry not in rows:
-                yield Finding(table, entry, f"{_place(table, row)} has no audit entry.")
-            elif changed := [name for name, value in orjson.loads(rows.pop(entry)).items() if row[name] != value]:
-                yield Finding(table, entry, f"{_place(table, row)} differs from the audit log in {', '.join(changed)}.")
-        for entry, text in rows.items():
-            yield Finding(table, entry, f"{_place(table, orjson.loads(text) | {'entry': entry})} is missing.")
+    for entry in records("audit"):
+        number = entry["number"]
+        for table, added in orjson.loads(entry["content"]).get("added", {}).items():
+            yield from unvouched(table, number)
+            row, expected = ahead[table], added | changes.get((table, number), {})
+            if row is None or row["entry"] != number:
+                yield Finding(table, number, f"{_place(table, expected | {'entry': number})} is missing.")
+                continue
+            if row != expected and (changed := [name for name, value in expected.items() if row[name] != value]):
+                yield Finding(
+                    table, number, f"{_place(table, row)} differs from the audit log in {', '.join(changed)}."
+                )
+            ahead[table] = next(readers[table], None)
+    for table in readers:
+        yield from unvouched(table, float("inf"))
 
 
 def _place(table: str, row: dict[str, Any]) -> str:
-    participant = f", participant {row['participant']}" if "participant" in row else ""
+    participant = f", participant {row['participant']}" if row.get("participant") else ""
     return f"The row of {table} (entry {row['entry']}{participant})"
 
 
-def _check_draws(service: Service, records: Records, secret: bytes) -> Iterator[Finding]:
+def check_draws(records: Records, secret: bytes, draw: Callable[[bytes, int, str, str], float]) -> Iterator[Finding]:
     if sha256(secret).hexdigest() != next(records("trials"))["secret_hash"]:
         yield Finding("trials", 1, "The trial's secret is not the one logged at activation.")
         return
     for row in records("allocations"):
-        draws = {
-            purpose: service.sources.draw(secret, row["number"], row["domain"], purpose) for purpose in row["draws"]
-        }
-        if draws != row["draws"]:
-            yield Finding("allocations", row["entry"], f"The draws of allocation {row['number']} are not the secret's.")
+        place = "allocations", row["entry"]
+        if row["draws"] != {purpose: draw(secret, row["number"], row["domain"], purpose) for purpose in row["draws"]}:
+            yield Finding(*place, f"The draws of allocation {row['number']} are not the secret's.")
+        elif row["origin"] == "drawn" and row["arm"] != envelopes.drawn_arm(row["probabilities"], row["draws"]["arm"]):
+            yield Finding(*place, f"The arm of allocation {row['number']} is not the one that its draw gives.")
+    for row in records("envelopes"):
+        drawn = draw(secret, row["number"], row["domain"], envelopes.PURPOSE)
+        if (row["draw"], row["arm"]) != (drawn, envelopes.drawn_arm(row["probabilities"], drawn)):
+            yield Finding("envelopes", row["entry"], f"Envelope {row['number']} is not what the secret gives.")

@@ -3,7 +3,17 @@
 import sqlalchemy as sa
 from alembic import op
 
-APPEND_ONLY: tuple[str, ...] = ("audit", "designs", "releases", "allocations", "outcomes", "runs", "alerts", "events")
+APPEND_ONLY: tuple[str, ...] = (
+    "audit",
+    "designs",
+    "releases",
+    "allocations",
+    "outcomes",
+    "runs",
+    "alerts",
+    "events",
+    "rechecks",
+)
 
 
 def create() -> None:
@@ -21,6 +31,9 @@ def create() -> None:
         sa.Column("design_version", sa.Integer(), nullable=False),
         sa.Column("release", sa.Integer(), nullable=True),
         sa.Column("activated_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("began_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("locked_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("unblinded_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("secret", sa.Text(), nullable=True),
         sa.Column("secret_hash", sa.Text(), nullable=True),
         sa.Column("clock_days", sa.Double(), nullable=False),
@@ -30,6 +43,9 @@ def create() -> None:
         sa.Column("allocations", sa.Integer(), nullable=False),
         sa.Column("participants", sa.Integer(), nullable=False),
         sa.Column("outcomes", sa.Integer(), nullable=False),
+        sa.Column("by_arm", sa.Text(), nullable=False),
+        sa.Column("conditions", sa.Integer(), nullable=False),
+        sa.Column("backdated_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("checked_counter", sa.Integer(), nullable=False),
         sa.Column("next_due", sa.DateTime(timezone=True), nullable=True),
         sa.PrimaryKeyConstraint("id", name="trials_pk"),
@@ -61,6 +77,11 @@ def create() -> None:
         sa.Column("probabilities", sa.Text(), nullable=False),
         sa.Column("draws", sa.Text(), nullable=False),
         sa.Column("arm", sa.Text(), nullable=False),
+        sa.Column("origin", sa.Text(), nullable=False),
+        sa.Column("confirmed", sa.Boolean(), nullable=False),
+        sa.Column("no_kit", sa.Text(), nullable=False),
+        sa.Column("kit", sa.Text(), nullable=True),
+        sa.Column("identity", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["trial"], ["trials.id"], name="allocations_trial_fk"),
         sa.PrimaryKeyConstraint("trial", "entry", name="allocations_pk"),
         sa.UniqueConstraint("trial", "number", name="allocations_trial_number_uq"),
@@ -68,6 +89,7 @@ def create() -> None:
             "trial", "participant", "domain", "line", name="allocations_trial_participant_domain_line_uq"
         ),
     )
+    op.create_index("allocations_trial_identity_ix", "allocations", ["trial", "identity"], unique=False)
     op.create_table(
         "audit",
         sa.Column("trial", sa.Text(), nullable=False),
@@ -87,6 +109,10 @@ def create() -> None:
         sa.Column("version", sa.Integer(), nullable=False),
         sa.Column("document", sa.Text(), nullable=False),
         sa.Column("hash", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("closed", sa.Text(), nullable=False),
+        sa.Column("earlier_factors", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["trial"], ["trials.id"], name="designs_trial_fk"),
         sa.PrimaryKeyConstraint("trial", "entry", name="designs_pk"),
         sa.UniqueConstraint("trial", "version", name="designs_trial_version_uq"),
@@ -137,6 +163,7 @@ def create() -> None:
         sa.Column("cause", sa.Text(), nullable=False),
         sa.Column("analysis", sa.Integer(), nullable=True),
         sa.Column("arm", sa.Text(), nullable=True),
+        sa.Column("design_version", sa.Integer(), nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["trial"], ["trials.id"], name="releases_trial_fk"),
         sa.PrimaryKeyConstraint("trial", "entry", name="releases_pk"),
@@ -166,6 +193,9 @@ def create() -> None:
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
         sa.Column("time_zone", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("design_version", sa.Integer(), nullable=False),
+        sa.Column("max_participants", sa.Integer(), nullable=True),
         sa.ForeignKeyConstraint(["trial"], ["trials.id"], name="sites_trial_fk"),
         sa.PrimaryKeyConstraint("trial", "entry", name="sites_pk"),
         sa.UniqueConstraint("trial", "id", name="sites_trial_id_uq"),
@@ -267,3 +297,15 @@ def create() -> None:
         sa.PrimaryKeyConstraint("trial", "entry", name="events_pk"),
     )
     op.create_index("events_trial_participant_ix", "events", ["trial", "participant"], unique=False)
+    op.create_table(
+        "rechecks",
+        sa.Column("trial", sa.Text(), nullable=False),
+        sa.Column("entry", sa.Integer(), nullable=False),
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("cut_counter", sa.Integer(), nullable=False),
+        sa.Column("changed", sa.Boolean(), nullable=False),
+        sa.Column("looks", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["trial"], ["trials.id"], name="rechecks_trial_fk"),
+        sa.PrimaryKeyConstraint("trial", "entry", name="rechecks_pk"),
+    )

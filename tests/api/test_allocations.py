@@ -15,7 +15,7 @@ from tests.api.fixtures import one_database
 
 def test_a_repeat_gets_the_same_answer_and_other_details_conflict(trial):
     first = expect(trial.randomize("A"), 201)
-    assert first.keys() == {"participant", "number", "randomized_at", "arm", "test"}
+    assert first.keys() == {"participant", "number", "randomized_at", "local_time", "arm", "test"}
     assert expect(trial.randomize("A"), 200) == expect(trial.randomize(" A "), 200) == first
     assert "severity" in expect(trial.randomize("A", "severe"), 409)["detail"]
     assert "another site" in expect(trial.randomize("A", role="south"), 409)["detail"]

@@ -1,17 +1,18 @@
 """Changes made behind the service's back are found and named."""
 
+import csv
 import json
-import zipfile
+import re
 from dataclasses import replace
 
 import pytest
 
 from app.cli.main import main
 from app.conduct import verification
-from app.conduct.chain import GENESIS, entry_hash
 from app.conduct.service import Sources
 from tests.api.client import CONTROL, GOOD, INFERIOR, POOR, design, expect
 from tests.api.fixtures import one_database
+from tests.conduct.exports import Copy, after_edit, download, verified
 
 # The set-up takes 13 entries: 14 to 16 are the allocations and 17 to 19 the outcomes.
 TAMPERING = [
@@ -37,7 +38,7 @@ TAMPERING = [
     ),
     (["UPDATE outcomes SET value = '{' WHERE entry = 17"], "outcomes (entry 17, participant P0) differs"),
     (["UPDATE tokens SET role = 'dsmb' WHERE role = 'edc'"], "differs from the audit log in role"),
-    (["INSERT INTO sites VALUES ('t1', 99, 'east', 2, 'UTC')"], "sites (entry 99) has no audit entry"),
+    (["INSERT INTO sites VALUES ('t1', 99, 'east', 2, 'UTC', 'open', 1, NULL)"], "sites (entry 99) has no audit entry"),
 ]
 
 
@@ -74,60 +75,45 @@ def test_draws_that_are_not_the_secrets_are_named(trial, service):
     assert [finding.detail for finding in findings] == ["The draws of allocation 1 are not the secret's."]
 
 
-def read_export(path):
-    with zipfile.ZipFile(path) as archive:
-        return {name[:-6]: list(map(json.loads, archive.read(name).splitlines())) for name in archive.namelist()}
-
-
-def write_export(path, tables):
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, rows in tables.items():
-            archive.writestr(f"{name}.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
-
-
-def forge(tables):
-    """Make the audit log agree with the edited rows again, as somebody with the whole file could."""
-    rows = {(name, row["entry"]): row for name in ("allocations", "outcomes", "releases") for row in tables[name]}
-    previous = GENESIS
-    for entry in tables["audit"]:
-        content = json.loads(entry["content"])
-        for name, row in content.get("added", {}).items():
-            row |= rows.get((name, entry["number"]), {})
-        entry["content"] = json.dumps(content)
-        previous = entry["hash"] = entry_hash(previous, entry)
-    tables["trials"][0]["head"] = previous
-
-
 @pytest.mark.parametrize("allocation", [design()["allocation"], {"kind": "blocks", "strata": ["site"]}])
-def test_an_export_replays_and_edits_to_it_do_not(new_trial, work, tmp_path, capsys, allocation):
+def test_an_export_replays_and_edits_to_it_do_not(new_trial, work, tmp_path, allocation):
     trial = new_trial(design(allocation=allocation, rules=[INFERIOR]))
     for _ in range(2):
         trial.play(60, {CONTROL: 0.2, GOOD: 0.2, POOR: 0.95})
         trial.request()
         work()
-    path = tmp_path / "export.zip"
-    path.write_bytes(trial.get("dsmb", "/export").content)
-    assert main(["verify", str(path)]) == 0
-    assert "120 allocations and 4 analysis runs" in capsys.readouterr().out
-    assert "secret" not in read_export(path)["trials"][0]
+    path = download(trial, tmp_path)
+    assert "120 allocations and 4 analysis runs" in verified(path)
+    tables = Copy(path).tables
+    assert "secret" not in tables["trials"][0]
+    assert json.loads(Copy(path).files["manifest.json"])["secret"] is None
 
-    def verdict(table, index, edit, forged):
-        tables = read_export(path)
-        tables[table][index] |= edit(tables[table][index])
-        if forged:
-            forge(tables)
-        write_export(tmp_path / "edited.zip", tables)
-        assert main(["verify", str(tmp_path / "edited.zip")]) == 1
-        return capsys.readouterr().out
+    other_arm = GOOD if tables["allocations"][9]["arm"] == CONTROL else CONTROL
+    assert "participant P9" in after_edit(path, "allocations", 9, arm=other_arm)
+    assert "Allocation 10 does not replay" in after_edit(path, "allocations", 9, arm=other_arm, forged=True)
+    assert "Analysis 1" in after_edit(path, "outcomes", 5, value=1 - tables["outcomes"][5]["value"], forged=True)
+    first_state = tables["releases"][0]["state"]
+    assert "Release 2 does not follow" in after_edit(path, "releases", 2, state=first_state, forged=True)
 
-    def other_arm(row):
-        return {"arm": GOOD if row["arm"] == CONTROL else CONTROL}
 
-    assert "participant P9" in verdict("allocations", 9, other_arm, forged=False)
-    assert "Allocation 10 does not replay" in verdict("allocations", 9, other_arm, forged=True)
-    assert "Analysis 1" in verdict("outcomes", 5, lambda row: {"value": 1 - row["value"]}, forged=True)
-    first_state = read_export(path)["releases"][0]["state"]
-    assert "Release 2 does not follow" in verdict("releases", 2, lambda _: {"state": first_state}, forged=True)
+@one_database
+def test_a_blinded_export_names_no_arm_and_its_chain_can_be_checked(new_trial, work, tmp_path):
+    trial = new_trial(design(rules=[INFERIOR]))
+    trial.play(60, {CONTROL: 0.2, GOOD: 0.2, POOR: 0.95})
+    work()
+    expect(trial.post("dsmb", "/pauses", {"arm": GOOD, "reason": GOOD}), 201)
+    expect(trial.randomize("=1+1"), 409)
+    expect(trial.post("site", "/withdrawals", {"participant": "P1", "of": "treatment", "reason": "=1+1"}), 201)
+    path = download(trial, tmp_path, "auditor")
+    assert "blinded" in verified(path)
+    copy = Copy(path)
+    assert not re.search("zz|probabilities|draws", str([copy.tables, copy.files]))
+    assert (len(copy.tables["allocations"]), copy.tables["pauses"]) == (60, [])
+    assert next(csv.DictReader(copy.files["csv/events.csv"].splitlines()))["reason"] == "'=1+1"
+    assert "Audit entry 20 was changed" in after_edit(path, "audit", 19, actor="somebody")
+    secret = next(entry["number"] for entry in copy.tables["audit"] if entry["action"] == "confidential")
+    assert f"Audit entry {secret} was changed" in after_edit(path, "audit", secret - 1, at="2031")
+    assert "Row 3 of csv/allocations.csv" in after_edit(path, "allocations", 2, site="south")
 
 
 def test_a_file_that_is_no_export_is_refused(tmp_path, capsys):

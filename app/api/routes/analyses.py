@@ -12,6 +12,7 @@ from app.conduct import analyses, releases, tables
 from app.conduct.inputs import Input, Reason, Reasoned
 from app.conduct.listings import page
 from app.conduct.roles import Permission
+from app.conduct.signatures import Signed
 from app.errors import InputError, Problem
 
 routes = router("Analyses")
@@ -24,6 +25,14 @@ Rows = list[dict[str, Any]]
 
 class Remark(Input):
     reason: Reason | None = None
+
+
+class Approval(Remark, Signed):
+    pass
+
+
+class Reopening(Reasoned, Signed):
+    pass
 
 
 class AnalysisRequest(Remark):
@@ -67,6 +76,7 @@ class Analysis(ListedAnalysis, Standing, Answer):
 
     design_version: int
     design_hash: str
+    cut_hash: str = Field(description="Of the audit entry at the cut, which covers all before it")
     error: str | None = Field(description="Why the job failed")
     failure: str | None = Field(None, description="Why the numbers cannot be trusted")
     merged_looks: list[int] = []
@@ -79,6 +89,8 @@ class Analysis(ListedAnalysis, Standing, Answer):
     counts: Rows = []
     estimates: Rows = []
     effects: Rows = []
+    flow: Rows = []
+    checks: dict[str, Any] = {}
     diagnostics: dict[str, Any] = {}
     seed: str = ""
     precision: dict[str, float] = {}
@@ -94,7 +106,7 @@ class Probabilities(Standing, Answer):
 class Alert(BaseModel):
     entry: int
     at: datetime
-    kind: Literal["decision", "review", "failure"]
+    kind: Literal["decision", "review", "query", "failure"]
     analysis: int
     detail: str
 
@@ -134,8 +146,15 @@ def rerun_analysis(call: Analyst, analysis: AnalysisId) -> Response:
 
 
 @routes.post("/trials/{trial}/analyses/{analysis}/approve", response_model=Analysis)
-def approve_analysis(call: Reviewer, analysis: AnalysisId, body: Remark) -> Response:
-    releases.approve(call.service, actor=call.actor, trial=call.trial, analysis=analysis, reason=body.reason)
+def approve_analysis(call: Reviewer, analysis: AnalysisId, body: Approval) -> Response:
+    releases.approve(call.service, actor=call.signer(body), trial=call.trial, analysis=analysis, reason=body.reason)
+    return get_analysis(call, analysis)
+
+
+@routes.post("/trials/{trial}/analyses/{analysis}/clear", response_model=Analysis)
+def clear_analysis(call: Analyst, analysis: AnalysisId, body: Reasoned) -> Response:
+    """Lift a plausibility hold."""
+    releases.clear(call.service, actor=call.actor, trial=call.trial, analysis=analysis, reason=body.reason)
     return get_analysis(call, analysis)
 
 
@@ -151,9 +170,9 @@ def get_probabilities(call: Reader) -> Response:
 
 
 @routes.post("/trials/{trial}/arms/{arm}/resume", response_model=Probabilities)
-def resume_arm(call: Annotated[Call, allow(Permission.CONDUCT_TRIAL)], arm: str, body: Reasoned) -> Response:
+def resume_arm(call: Annotated[Call, allow(Permission.CONDUCT_TRIAL)], arm: str, body: Reopening) -> Response:
     """Reopen an arm that a rule has paused."""
-    releases.resume_arm(call.service, actor=call.actor, trial=call.trial, arm=arm, reason=body.reason)
+    releases.resume_arm(call.service, actor=call.signer(body), trial=call.trial, arm=arm, reason=body.reason)
     return get_probabilities(call)
 
 

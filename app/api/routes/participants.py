@@ -4,12 +4,12 @@ from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import Query, Response
-from pydantic import BaseModel, Field, SkipValidation
+from pydantic import BaseModel, Field, SkipValidation, StrictBool
 from sqlalchemy import select
 
 from app.api.calls import After, Answer, Call, Limit, Page, allow, router
-from app.conduct import allocations, outcomes, tables
-from app.conduct.inputs import Input, Name
+from app.conduct import allocations, entries, outcomes, tables
+from app.conduct.inputs import Identity, Input, Name, Reason
 from app.conduct.listings import page
 from app.conduct.outcomes import Outcome
 from app.conduct.roles import Permission
@@ -23,21 +23,34 @@ class Randomization(Input):
     factors: dict[str, Any] = Field({})
     domains: list[Name] | None = Field(None, min_length=1, max_length=100)
     line: int | None = Field(None, strict=True)
+    eligible: StrictBool | None = Field(None, description="Must be true in a live trial")
+    consent: StrictBool | None = Field(None, description="Must be true in a live trial")
+    identity: Identity | None = None
+    not_a_duplicate: Reason | None = Field(None, description="After a warning: how you know that it is another person")
 
 
 class Assignment(BaseModel):
     domain: str
     line: int
     number: int
-    arm: str
+    arm: str | None = None
+    kit: str | None = None
 
 
 class Allocation(Answer):
     participant: str
     number: int
     randomized_at: datetime
-    arm: str
+    local_time: datetime = Field(description="In the site's time zone")
+    arm: str | None = Field(None, description="In an open trial")
+    kit: str | None = Field(None, description="In a double-blind trial")
     assignments: list[Assignment] = Field([], description="When the request names `domains` or `line`")
+
+
+class Entered(Answer):
+    participant: str
+    number: int
+    randomized_at: datetime
 
 
 class ListedAllocation(BaseModel):
@@ -49,6 +62,9 @@ class ListedAllocation(BaseModel):
     factors: dict[str, str | float]
     randomized_at: datetime
     design_version: int
+    origin: str
+    confirmed: bool
+    kit: str | None
     arm: str | None = Field(None, description="For the unblinded roles, and in an open trial for the site's own")
     release: int | None = Field(None, description="For the unblinded roles")
     probabilities: dict[str, float] | None = Field(None, description="For the unblinded roles")
@@ -94,6 +110,18 @@ def randomize(call: Annotated[Call, allow(Permission.RANDOMIZE)], body: Randomiz
     return call.answer(Allocation, row | named, 201 if new else 200)
 
 
+@routes.post(
+    "/trials/{trial}/allocations/entries",
+    status_code=201,
+    response_model=Entered,
+    responses={200: {"model": Entered, "description": "A repeat"}},
+)
+def enter_allocation(call: Annotated[Call, allow(Permission.ENTER_ALLOCATIONS)], body: entries.Entry) -> Response:
+    """One that was made on paper, or before the trial moved here."""
+    row, new = entries.enter(call.service, actor=call.actor, trial=call.trial, entry=body)
+    return call.answer(Entered, row, 201 if new else 200)
+
+
 @routes.get("/trials/{trial}/allocations", response_model=Page[ListedAllocation])
 def list_allocations(
     call: Annotated[Call, allow(Permission.VIEW_ALLOCATIONS)], after: After = None, limit: Limit = 100
@@ -107,7 +135,7 @@ def post_outcomes(call: Annotated[Call, allow(Permission.POST_OUTCOMES)], body: 
     """A bad row is listed in `rejected`, and the others are stored."""
     receipt = outcomes.post_outcomes(call.service, actor=call.actor, trial=call.trial, rows=body.outcomes)
     rejected = [{"index": index, "detail": detail} for index, detail in sorted(receipt.rejected.items())]
-    return call.answer(Receipt, vars(receipt) | {"rejected": rejected})
+    return call.answer(Receipt, vars(receipt) | {"accepted": receipt.accepted, "rejected": rejected})
 
 
 @routes.get("/trials/{trial}/outcomes", response_model=Page[ListedOutcome])

@@ -8,10 +8,11 @@ from pydantic import BaseModel, Field
 from sqlalchemy import select
 
 from app.api.calls import After, AfterId, Answer, Call, Limit, Page, allow, router
-from app.conduct import tables, trials
-from app.conduct.inputs import Id, Input, Name
+from app.conduct import amendments, sites, tables, trials
+from app.conduct.inputs import Id, Input, Name, Number, Reasoned, Time
 from app.conduct.listings import page
 from app.conduct.roles import Permission
+from app.conduct.signatures import Signed
 
 routes = router("Trials")
 
@@ -30,7 +31,7 @@ class ListedTrial(BaseModel):
 
 
 class Trial(ListedTrial, Answer):
-    status: Literal["draft", "open", "closed"]
+    status: Literal["draft", "open", "paused", "closed", "locked", "unblinded"]
     now: datetime
     title: str
     blinding: str
@@ -44,6 +45,24 @@ class DesignVersion(BaseModel):
     version: int
     hash: str
     document: dict[str, Any]
+    at: datetime
+    reason: str | None
+    closed: list[str]
+    earlier_factors: dict[str, str | float]
+
+
+class Amendment(Reasoned, Signed):
+    design: dict[str, Any]
+    close: list[Name] = Field([], max_length=100, description="Arms that get no more participants")
+    earlier_factors: dict[str, Any] = Field({}, description="Each new factor's value for those randomized without it")
+
+
+class Amended(DesignVersion, Answer):
+    pass
+
+
+class Activation(Signed):
+    began_at: Time | None = Field(None, description="For a trial that moves here: when it really began")
 
 
 class NewSite(Input):
@@ -54,10 +73,22 @@ class NewSite(Input):
 class Site(BaseModel):
     id: str
     time_zone: str
+    status: Literal["open", "closed"]
+    design_version: int
+    max_participants: int | None
 
 
-class AddedSite(Site, Answer):
+class OneSite(Site, Answer):
     pass
+
+
+class Recruitment(Reasoned):
+    status: Literal["open", "closed"]
+    max_participants: Number | None = None
+
+
+class SiteVersion(Reasoned):
+    version: Number
 
 
 class Advance(Input):
@@ -83,7 +114,7 @@ def list_trials(
 
 @routes.get("/trials/{trial}", response_model=Trial)
 def get_trial(call: Annotated[Call, allow(Permission.VIEW_TRIAL)]) -> Response:
-    return call.answer(Trial, trials.summary(call.service, call.trial))
+    return call.answer(Trial, trials.summary(call.service, call.trial, call.actor.site))
 
 
 @routes.get("/trials/{trial}/designs", response_model=Page[DesignVersion])
@@ -94,10 +125,31 @@ def list_designs(
     return call.answer(Page[DesignVersion], page(call.service, query, tables.designs.c.version, after, limit))
 
 
-@routes.post("/trials/{trial}/sites", status_code=201, response_model=AddedSite)
+@routes.post("/trials/{trial}/amendments", status_code=201, response_model=Amended)
+def amend(call: Annotated[Call, allow(Permission.AMEND)], body: Amendment) -> Response:
+    """Sign a new version of the design. Each site stays on its own until the new one is released to it."""
+    terms = body.model_dump(include={"reason", "close", "earlier_factors"})
+    row = amendments.amend(call.service, actor=call.signer(body), trial=call.trial, document=body.design, **terms)
+    return call.answer(Amended, row, 201)
+
+
+@routes.post("/trials/{trial}/sites", status_code=201, response_model=OneSite)
 def add_site(call: Annotated[Call, allow(Permission.ADMINISTER_TRIAL)], body: NewSite) -> Response:
-    site = trials.add_site(call.service, actor=call.actor, trial=call.trial, site=body.id, time_zone=body.time_zone)
-    return call.answer(AddedSite, site, 201)
+    site = sites.add_site(call.service, actor=call.actor, trial=call.trial, site=body.id, time_zone=body.time_zone)
+    return call.answer(OneSite, site, 201)
+
+
+@routes.post("/trials/{trial}/sites/{site}/recruitment", response_model=OneSite)
+def set_recruitment(call: Annotated[Call, allow(Permission.MANAGE_SITES)], site: Id, body: Recruitment) -> Response:
+    row = sites.set_recruitment(call.service, actor=call.actor, trial=call.trial, site=site, **dict(body))
+    return call.answer(OneSite, row)
+
+
+@routes.post("/trials/{trial}/sites/{site}/version", response_model=OneSite)
+def release_version(call: Annotated[Call, allow(Permission.MANAGE_SITES)], site: Id, body: SiteVersion) -> Response:
+    """Release a version of the design to a site that has its approvals for it."""
+    row = sites.release_version(call.service, actor=call.actor, trial=call.trial, site=site, **dict(body))
+    return call.answer(OneSite, row)
 
 
 @routes.get("/trials/{trial}/sites", response_model=Page[Site])
@@ -111,8 +163,9 @@ def list_sites(
 
 
 @routes.post("/trials/{trial}/activate", response_model=Trial)
-def activate(call: Annotated[Call, allow(Permission.CONDUCT_TRIAL)]) -> Response:
-    trials.activate(call.service, actor=call.actor, trial=call.trial)
+def activate(call: Annotated[Call, allow(Permission.CONDUCT_TRIAL)], body: Activation | None = None) -> Response:
+    body = body or Activation()
+    trials.activate(call.service, actor=call.signer(body), trial=call.trial, began_at=body.began_at)
     return call.answer(Trial, trials.summary(call.service, call.trial))
 
 

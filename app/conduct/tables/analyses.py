@@ -39,3 +39,13 @@ runs = recorded_table(
 alerts = recorded_table(
     "alerts", required("at", Moment), required("kind", Text), required("analysis", Integer), required("detail", Text)
 )
+
+# Reports on whether past looks would have decided otherwise on corrected data.
+rechecks = recorded_table(
+    "rechecks",
+    required("id", Integer),  # Its job's.
+    required("at", Moment),
+    required("cut_counter", Integer),
+    required("changed", Boolean),
+    required("looks", Document),
+)

@@ -1,6 +1,6 @@
 """What happens to participants. A participant exists by having been allocated."""
 
-from sqlalchemy import Column, ForeignKey, Integer, Table, Text, UniqueConstraint
+from sqlalchemy import Boolean, Column, ForeignKey, Index, Integer, Table, Text, UniqueConstraint
 
 from app.conduct.tables.base import metadata, recorded_table, required
 from app.infra.database import Document, Moment
@@ -14,11 +14,17 @@ allocations = recorded_table(
     required("site", Text),
     required("factors", Document),
     required("randomized_at", Moment),
-    required("design_version", Integer),
+    required("design_version", Integer),  # The site's.
     required("release", Integer),
     required("probabilities", Document),  # By arm, for the arms on offer.
     required("draws", Document),  # By purpose.
     required("arm", Text),
+    required("origin", Text),  # drawn, paper or migrated
+    required("confirmed", Boolean),  # Eligibility and consent.
+    required("no_kit", Document),  # The arms of which the site had no usable kit.
+    Column("kit", Text),
+    Column("identity", Text),  # A keyed hash, to warn of duplicates.
+    Index(None, "trial", "identity"),
     UniqueConstraint("trial", "number"),
     UniqueConstraint("trial", "participant", "domain", "line"),
 )
@@ -36,7 +42,7 @@ outcomes = recorded_table(
     UniqueConstraint("trial", "participant", "endpoint", "visit", "version"),
 )
 
-# The running state of blocks and minimization. It follows from the allocations, and no release touches it.
+# Blocks', minimization's and sites' running counts. They follow from the allocations, and no release touches them.
 tallies = Table(
     "tallies",
     metadata,

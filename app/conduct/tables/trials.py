@@ -14,6 +14,9 @@ trials = Table(
     required("design_version", Integer),
     Column("release", Integer),  # The one in force.
     Column("activated_at", Moment),
+    Column("began_at", Moment),  # Day 0: the activation, or earlier for a trial that moved here.
+    Column("locked_at", Moment),
+    Column("unblinded_at", Moment),
     Column("secret", Text),  # Sealed under the server's key.
     Column("secret_hash", Text),
     required("clock_days", Double),  # How far a test trial's clock is ahead.
@@ -25,6 +28,9 @@ trials = Table(
     required("allocations", Integer),
     required("participants", Integer),
     required("outcomes", Integer),
+    required("by_arm", Document),
+    required("conditions", Integer),  # The last entry that changed a site or a pause.
+    Column("backdated_at", Moment),  # When an allocation was last entered after the fact.
     # The scheduler's note: at this counter, no look was due before this time.
     required("checked_counter", Integer),
     Column("next_due", Moment),
@@ -47,6 +53,10 @@ designs = recorded_table(
     required("version", Integer),
     required("document", Document),
     required("hash", Text),
+    required("at", Moment),
+    Column("reason", Text),
+    required("closed", Document),  # The arms that this version closed.
+    required("earlier_factors", Document),
     UniqueConstraint("trial", "version"),
 )
 
@@ -55,6 +65,9 @@ sites = recorded_table(
     required("id", Text),
     required("number", Integer),  # From 0: what the engine knows the site by.
     required("time_zone", Text),
+    required("status", Text),
+    required("design_version", Integer),  # The one that it has the approvals for.
+    Column("max_participants", Integer),
     UniqueConstraint("trial", "id"),
 )
 
@@ -66,6 +79,7 @@ releases = recorded_table(
     required("cause", Text),
     Column("analysis", Integer),
     Column("arm", Text),  # The one resumed.
+    required("design_version", Integer),
     required("state", Document),
     UniqueConstraint("trial", "number"),
 )

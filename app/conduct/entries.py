@@ -1,0 +1,128 @@
+"""Allocations made elsewhere, on paper during an outage or before the trial moved here, entered afterwards.
+
+They happened, so neither a pause nor the trial's closing refuses them.
+"""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import Field, StrictBool
+from sqlalchemy import select
+
+from app.conduct import envelopes, stock, tables
+from app.conduct.allocations import DOMAIN, LINE, add_allocation, confirmed, identity_hash, repeated
+from app.conduct.errors import ConflictError, ForbiddenError
+from app.conduct.history import History, Record, changing
+from app.conduct.in_force import InForce, eligible_arms, in_force, state_of, store_tallies, tally_reader
+from app.conduct.inputs import Id, Identity, Name, Number, Reasoned, Time
+from app.conduct.kits import find_kits
+from app.conduct.roles import Actor
+from app.conduct.service import Service
+from app.conduct.sites import find_site
+from app.design.checks import known
+from app.engine import single
+from app.errors import InputError, Problem
+
+
+class Entry(Reasoned):
+    """Names exactly one of `envelope`, `kit` and `arm`."""
+
+    participant: Name
+    site: Id
+    factors: dict[str, Any] = Field({})
+    randomized_at: Time
+    origin: Literal["paper", "migrated"] = "paper"
+    envelope: Number | None = None
+    kit: Id | None = None
+    arm: Name | None = Field(None, description="For an unblinded role only.")
+    offered: list[Name] | None = Field(
+        None, description="For an unblinded role: the arms that could have been drawn, if not those open at the time."
+    )
+    eligible: StrictBool | None = None
+    consent: StrictBool | None = None
+    identity: Identity | None = None
+
+
+def enter(service: Service, *, actor: Actor, trial: str, entry: Entry) -> tuple[Record, bool]:
+    """The allocation's whole row, and whether it is new."""
+    if sum(each is not None for each in (entry.envelope, entry.kit, entry.arm)) != 1:
+        raise InputError(Problem("give exactly one of `envelope`, `kit` and `arm`", "envelope"))
+    if (entry.arm or entry.offered) and not actor.unblinded:
+        raise ForbiddenError("Only an unblinded role can name an arm. Name the envelope or the kit.")
+    with changing(service, trial, actor) as history:
+        site, current = find_site(history, entry.site), in_force(service, history.connection, history.trial)
+        row: dict[str, Any] = {"participant": entry.participant, "domain": DOMAIN, "line": LINE, "site": entry.site}
+        row["confirmed"] = confirmed(history.trial, entry.eligible, entry.consent)
+        envelope = _envelope(history, entry)
+        code = envelope["kit"] if envelope else entry.kit
+        kit = find_kits(history, [code], "kit")[0] if code else None
+        arm = (envelope or kit or {"arm": entry.arm})["arm"]
+        if earlier := repeated(history, current, row, entry.factors):
+            # The arms are compared last, so that trying envelopes cannot tell a blinded caller what they hold.
+            same = (earlier["randomized_at"], earlier["kit"]) == (entry.randomized_at, code)
+            if not same or (envelope and envelope["participant"] != entry.participant) or earlier["arm"] != arm:
+                raise ConflictError(f"Participant {entry.participant} has been randomized already, in another way.")
+            return earlier, False
+        _check(history, current, entry, envelope, kit)
+        version = site["design_version"]
+        row |= {"design_version": version, "factors": current.design_at(version).checked_factors(entry.factors)}
+        row |= {"randomized_at": entry.randomized_at, "identity": identity_hash(history, entry.identity)}
+        row |= {"origin": entry.origin, "draws": {}, "no_kit": [], "arm": arm, "kit": code}
+        row["probabilities"] = (
+            envelope["probabilities"] if envelope else _by_ratio(history, current, row, entry.offered)
+        )
+        store_tallies(history, current.tallies_after(row, arm, tally_reader(history.connection, trial)))
+        history.begin("participant.entered", reason=entry.reason)
+        history.keep(backdated_at=history.now)
+        if envelope:
+            history.change(tables.envelopes, envelope, status=envelopes.USED, participant=entry.participant)
+        if kit:
+            stock.dispense(history, kit, entry.participant)
+        return add_allocation(history, current, row), True
+
+
+def _envelope(history: History, entry: Entry) -> Record | None:
+    if entry.envelope is None:
+        return None
+    query = select(tables.envelopes).filter_by(trial=history.trial["id"], site=entry.site, number=entry.envelope)
+    if found := history.connection.execute(query).mappings().first():
+        return found
+    raise InputError(Problem(f"the site has no envelope {entry.envelope}", "envelope"))
+
+
+def _check(history: History, current: InForce, entry: Entry, envelope: Record | None, kit: Record | None) -> None:
+    start = history.trial["activated_at" if entry.origin == "paper" else "began_at"]
+    if not start <= entry.randomized_at <= history.now:
+        since = "activation" if entry.origin == "paper" else "`began_at`, given at activation"
+        raise InputError(Problem(f"it must lie between {start.isoformat()} ({since}) and now", "randomized_at"))
+    for field, named in (("arm", [entry.arm] if entry.arm else []), ("offered", entry.offered or [])):
+        if problems := list(known("arm", named, current.design.layout.arms, field)):
+            raise InputError(*problems)
+    if envelope and envelope["status"] != envelopes.SEALED:
+        raise ConflictError(f"Envelope {entry.envelope} is {envelope['status']}.")
+    if kit and (kit["site"] != entry.site or kit["status"] != (stock.SEALED if envelope else stock.IN_STOCK)):
+        raise ConflictError(f"The kit {kit['code']} is not in this site's stock.")
+
+
+def _by_ratio(history: History, current: InForce, row: Record, offered: Sequence[str] | None) -> dict[str, float]:
+    """The true probabilities are unknown. Analyses use only which arms they cover."""
+    if offered is None:
+        eligible = eligible_arms(current.design_at(row["design_version"]), row["factors"])
+        offered = list(eligible & _open_at(history, current, row["randomized_at"], row["factors"]))
+    ratios = {arm.id: arm.ratio for arm in current.design.arms if arm.id in (*offered, row["arm"])}
+    return {arm: ratio / sum(ratios.values()) for arm, ratio in ratios.items()}
+
+
+def _open_at(history: History, current: InForce, moment: datetime, factors: Mapping[str, Any]) -> set[str]:
+    releases = tables.releases
+    query = select(releases.c.number, releases.c.design_version).filter_by(trial=history.trial["id"])
+    query = query.where((releases.c.at <= moment) | (releases.c.number == 0)).order_by(releases.c.number.desc())
+    number, version = history.connection.execute(query.limit(1)).one()
+    design, state = current.design_at(version), state_of(history.connection, history.trial["id"], number)
+    values = {**current.earlier_factors, **factors}
+    try:
+        then = design.checked_factors({name: values[name] for name in design.factors})
+    except InputError:  # A level that came later.
+        return set(design.layout.arms)
+    return set(single.place(design, single.offer(design, state), then, 0).offered)

@@ -1,0 +1,97 @@
+"""Sealed envelopes, for a site to randomize by during an outage. They follow the arms' ratios, never the table."""
+
+from collections.abc import Mapping
+from itertools import accumulate
+from typing import Any
+
+from sqlalchemy import Select, case, exists, func, select
+
+from app.conduct import stock
+from app.conduct.allocations import DOMAIN
+from app.conduct.errors import ConflictError
+from app.conduct.history import History, Record, changing
+from app.conduct.in_force import InForce, in_force, secret_of
+from app.conduct.kits import find_kits
+from app.conduct.roles import Actor
+from app.conduct.service import Service
+from app.conduct.sites import find_site
+from app.conduct.tables import envelopes, kits
+from app.engine.state import OPEN
+
+SEALED, USED, RECALLED = "sealed", "used", "recalled"
+PURPOSE = "envelope"
+BLINDED_COLUMNS = ("number", "site", "status", "participant")
+
+
+def seal(service: Service, *, actor: Actor, trial: str, site: str, count: int) -> list[dict[str, Any]]:
+    """Each holds an arm, or in a double-blind trial the code of a kit that is set aside for it."""
+    with changing(service, trial, actor) as history:
+        row, current = find_site(history, site), in_force(service, history.connection, history.trial)
+        probabilities, secret = _by_ratio(history, current, row), secret_of(service, history.trial)
+        last = history.connection.scalar(select(func.max(envelopes.c.number)).filter_by(trial=trial)) or 0
+        shared = {"site": site, "domain": DOMAIN, "probabilities": probabilities, "status": SEALED, "participant": None}
+        sealed = []
+        for number in range(last + 1, last + count + 1):
+            draw = service.sources.draw(secret, number, DOMAIN, PURPOSE)
+            arm = drawn_arm(probabilities, draw)
+            history.begin("envelope.sealed")
+            kit = _set_aside(history, current, row, arm) if current.design.blinding == "double" else None
+            sealed.append(history.add(envelopes, shared | {"number": number, "draw": draw, "arm": arm, "kit": kit}))
+        return sealed
+
+
+def drawn_arm(probabilities: Mapping[str, float], draw: float) -> str:
+    """The first arm whose running sum exceeds the draw. The formula is the engine's, written out for the verifier."""
+    sums = list(accumulate(probabilities.values()))
+    return next(arm for arm, running in zip(probabilities, sums, strict=True) if running / sums[-1] > draw)
+
+
+def recall(service: Service, *, actor: Actor, trial: str, site: str, reason: str) -> int:
+    """The site's unopened envelopes have come back, and their kits return to its stock."""
+    with changing(service, trial, actor) as history:
+        find_site(history, site)
+        query = select(envelopes).filter_by(trial=trial, site=site, status=SEALED)
+        rows = history.connection.execute(query).mappings().all()
+        history.begin("envelope.recalled", reason=reason)
+        for row in rows:
+            history.change(envelopes, row, status=RECALLED)
+        for kit in find_kits(history, [row["kit"] for row in rows if row["kit"]]):
+            history.change(kits, kit, status=stock.IN_STOCK)
+        return len(rows)
+
+
+def visible_to(actor: Actor, trial: str) -> Select[*tuple[Any, ...]]:
+    """`skipped` marks an envelope that is unaccounted for, though a later one of its site was used."""
+    later = envelopes.alias()
+    same_site = (later.c.trial == envelopes.c.trial) & (later.c.site == envelopes.c.site)
+    passed_over = exists().where(same_site, later.c.number > envelopes.c.number, later.c.status == USED)
+    skipped = case(((envelopes.c.status == SEALED) & passed_over, True), else_=False).label("skipped")
+    columns = (*BLINDED_COLUMNS, "arm", "kit") if actor.unblinded else BLINDED_COLUMNS
+    query = select(*envelopes.c[columns], skipped).where(envelopes.c.trial == trial)
+    return query.where(envelopes.c.site == actor.site) if actor.site else query
+
+
+def _by_ratio(history: History, current: InForce, site: Record) -> dict[str, float]:
+    """An envelope is opened for whoever comes, so it holds only an arm that is open to everybody at the site."""
+    layout, approved = current.design.layout, current.design_at(site["design_version"]).layout
+    barred = current.paused("safety", site["id"], history.trial["counter"] + 1, history.now)
+    barred |= set(current.full_arms(history.trial["by_arm"]))
+    for_all = {arm for index, arm in enumerate(approved.arms) if approved.eligible[:, index].all()}
+    ratios = {
+        arm: float(ratio)
+        for arm, ratio, is_open in zip(
+            layout.arms, layout.ratios, (current.state.status[0] == OPEN).all(0), strict=True
+        )
+        if is_open and arm in for_all - barred
+    }
+    if len(ratios) < 2 or not current.has_room(history.trial["participants"], history.trial["by_arm"]):
+        raise ConflictError("Envelopes need two arms that are open to every participant of the site.")
+    return {arm: ratio / sum(ratios.values()) for arm, ratio in ratios.items()}
+
+
+def _set_aside(history: History, current: InForce, site: Record, arm: str) -> str:
+    kit = stock.next_kits(history, current.design, site)[arm]
+    if kit is None:
+        raise ConflictError("The site has too few kits for so many envelopes.")
+    history.change(kits, kit, status=stock.SEALED)
+    return str(kit["code"])

@@ -1,0 +1,40 @@
+"""Everything on record about one participant, in order, as the reader may see it."""
+
+from typing import Any
+
+import orjson
+from sqlalchemy import select
+
+from app.conduct import allocations, events
+from app.conduct.errors import NotFoundError
+from app.conduct.roles import Actor
+from app.conduct.service import Service
+from app.conduct.tables import allocations as allocated
+from app.conduct.tables import audit, outcomes
+
+
+def history_of(service: Service, *, actor: Actor, trial: str, participant: str) -> list[dict[str, Any]]:
+    """For each step: its audit entry's number, time, actor, action and reason, and the record that it made."""
+    visible = allocations.visible_to(service, actor, trial).add_columns(allocated.c.entry.label("step"))
+    others = (events.visible_to(actor, trial), select(outcomes).filter_by(trial=trial))
+    with service.database.snapshot() as connection:
+        rows = connection.execute(visible.where(allocated.c.participant == participant)).mappings().all()
+        if not rows:
+            raise NotFoundError(f"There is no participant {participant!r}{' at this site' * bool(actor.site)}.")
+        records = {row["step"]: row for row in rows}
+        for query in others:
+            records |= {
+                row["entry"]: row for row in connection.execute(query.filter_by(participant=participant)).mappings()
+            }
+        entries = select(audit).filter_by(trial=trial).where(audit.c.number.in_(records)).order_by(audit.c.number)
+        steps = []
+        for entry in connection.execute(entries).mappings():
+            record = {str(name): value for name, value in records[entry["number"]].items() if name not in _INTERNAL}
+            # The reason for entering an allocation may have been written by somebody unblinded.
+            noted = orjson.loads(entry["content"]) if actor.unblinded or "origin" not in record else {}
+            step = {name: entry[name] for name in ("at", "actor", "action")} | {"entry": entry["number"]}
+            steps.append(step | {"reason": record.get("reason") or noted.get("reason"), "record": record})
+    return steps
+
+
+_INTERNAL = {"trial", "entry", "step", "identity"}

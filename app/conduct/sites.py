@@ -1,0 +1,83 @@
+"""Sites: whether they recruit, how many, and under which version of the design."""
+
+from functools import cache
+from typing import Any, Literal
+from zoneinfo import available_timezones
+
+from sqlalchemy import func, select
+
+from app.conduct.errors import ConflictError, ForbiddenError, NotFoundError
+from app.conduct.history import History, Record, changing
+from app.conduct.in_force import conditions_changed, sites_of, store_tallies
+from app.conduct.roles import Actor
+from app.conduct.service import Service
+from app.conduct.tables import allocations, sites
+from app.errors import InputError, Problem
+
+_time_zones = cache(available_timezones)
+
+
+def size_key(site: str) -> str:
+    """The tally of a site's participants, kept while it has a limit."""
+    return f"site/{site}"
+
+
+def add_site(service: Service, *, actor: Actor, trial: str, site: str, time_zone: str) -> dict[str, Any]:
+    """It starts under the latest version of the design."""
+    if time_zone not in _time_zones():
+        raise InputError(Problem(f"{time_zone!r} is not a time zone's name, such as Europe/London", "time_zone"))
+    with changing(service, trial, actor) as history:
+        known = sites_of(history.connection, trial)
+        if site in known:
+            raise ConflictError(f"The trial has a site {site!r} already.")
+        history.begin("site.added")
+        conditions_changed(history)
+        row = {"id": site, "number": len(known), "time_zone": time_zone, "status": "open", "max_participants": None}
+        return history.add(sites, row | {"design_version": history.trial["design_version"]})
+
+
+def set_recruitment(
+    service: Service,
+    *,
+    actor: Actor,
+    trial: str,
+    site: str,
+    status: Literal["open", "closed"],
+    max_participants: int | None,
+    reason: str,
+) -> dict[str, Any]:
+    with changing(service, trial, actor) as history:
+        row = find_site(history, site)
+        size = select(func.count(allocations.c.participant.distinct())).filter_by(trial=trial, site=site)
+        store_tallies(history, {size_key(site): [history.connection.scalars(size).one()]})
+        return _change(history, "site.changed", row, reason, status=status, max_participants=max_participants)
+
+
+def release_version(
+    service: Service, *, actor: Actor, trial: str, site: str, version: int, reason: str
+) -> dict[str, Any]:
+    """The site has the approvals for this version, which `reason` cites."""
+    with changing(service, trial, actor) as history:
+        row = find_site(history, site)
+        if version > history.trial["design_version"]:
+            raise InputError(Problem(f"the latest version is {history.trial['design_version']}", "version"))
+        if version <= row["design_version"]:
+            raise ConflictError(f"The site is on version {row['design_version']} already.")
+        return _change(history, "site.amended", row, reason, design_version=version)
+
+
+def find_site(history: History, site: str) -> Record:
+    """The site's row, if the actor may act for it."""
+    if history.actor.site not in (None, site):
+        raise ForbiddenError(f"You act for the site {history.actor.site!r} only.")
+    row = history.connection.execute(select(sites).filter_by(trial=history.trial["id"], id=site)).mappings().first()
+    if row is None:
+        raise NotFoundError(f"The trial has no site {site!r}.")
+    return row
+
+
+def _change(history: History, action: str, row: Record, reason: str, **values: Any) -> dict[str, Any]:
+    history.begin(action, reason=reason)
+    history.change(sites, row, **values)
+    conditions_changed(history)
+    return dict(row, **values)

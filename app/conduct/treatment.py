@@ -1,0 +1,52 @@
+"""A participant's blinded treatment: another kit of it, and breaking its code in an emergency."""
+
+from typing import Any
+
+from app.conduct import stock
+from app.conduct.errors import ConflictError
+from app.conduct.events import add_event, events_of, find_participant
+from app.conduct.history import changing
+from app.conduct.in_force import in_force
+from app.conduct.kits import find_kits
+from app.conduct.roles import Actor
+from app.conduct.service import Service
+from app.conduct.signatures import require_confirmed
+from app.conduct.standing import WITHDRAWALS, Kind, standing_events
+
+
+def issue_kit(
+    service: Service, *, actor: Actor, trial: str, participant: str, after: str | None, reason: str
+) -> tuple[dict[str, Any], bool]:
+    """A kit of the same arm as the kit `after`, which is damaged, lost or used up, and whether it is new.
+
+    Naming the old kit makes a retry harmless. `after` is None for a participant who came here without a kit.
+    """
+    with changing(service, trial, actor) as history:
+        rows, current = find_participant(history, participant), in_force(service, history.connection, history.trial)
+        if current.design.blinding != "double":
+            raise ConflictError("Only a double-blind trial has kits.")
+        own = standing_events(events_of(history, participant)).get(participant, [])
+        for event in own:
+            if event["kind"] == Kind.KIT_ISSUED and event["details"]["after"] == after:
+                return dict(event), False
+        if any(event["kind"] in WITHDRAWALS for event in own):
+            raise ConflictError(f"Participant {participant} has withdrawn.")
+        held = find_kits(history, [after], "after") if after else [row for row in rows if row["kit"] is None]
+        if not held or held[0]["participant"] != participant:
+            raise ConflictError(f"Name in `after` the kit of participant {participant} that this one follows.")
+        kit = stock.next_kits(history, current.design, current.sites[rows[0]["site"]])[held[0]["arm"]]
+        if kit is None:
+            raise ConflictError("No kit can be given out at present. Ask the trial's coordinator.")
+        event = add_event(history, rows[0], Kind.KIT_ISSUED, reason, {"after": after, "kit": kit["code"]})
+        stock.dispense(history, kit, participant)
+        return event, True
+
+
+def break_code(service: Service, *, actor: Actor, trial: str, participant: str, reason: str) -> dict[str, Any]:
+    """One participant's arms, at once and with nobody's approval. They are answered only once this is on record."""
+    with changing(service, trial, actor) as history:
+        require_confirmed(history)
+        rows = find_participant(history, participant)
+        add_event(history, rows[0], Kind.UNBLINDED, reason)
+    assignments = [{name: row[name] for name in ("domain", "line", "number", "arm")} for row in rows]
+    return {"participant": participant, "arm": rows[-1]["arm"], "assignments": assignments, "at": history.now}
