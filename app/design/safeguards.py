@@ -145,20 +145,28 @@ def _confounding(design: Design) -> Iterator[Problem]:
         yield Problem(f"{pools}, so case mix would bias it; {_remedy(design)}", f"rules[{index}]")
 
 
-def cautions(design: Design) -> list[str]:
-    """What `time: ignored` accepts beyond a trend: the case mix of a comparison moves with the table."""
-    if not ratios_change(design):
-        return []
-    # Subtypes stay alike if they start with the same arms, and no rule closes an arm to one without the other.
+def strata(design: Design) -> Ints:
+    """[K]: the same number for subtypes that the design always randomizes alike.
+
+    They have the same arms and the same weights, and no rule closes an arm to one without the other.
+    """
     layout, closing = design.layout, ("drop_arm", "pause_arm")
+    if len(layout.eligible) == 1 or not ratios_change(design):
+        return np.zeros(len(layout.eligible), np.int64)
     scopes = [scope.any(1) for index, scope in _judged(design) if design.rules[index].then in closing]
     apart = layout.members[np.any(scopes, axis=0)] if scopes and len(layout.arms) > 2 else layout.members[:1]
-    kinds = np.unique(np.concatenate([layout.eligible, apart.T], axis=1), axis=0, return_inverse=True)[1].ravel()
+    marks = np.column_stack([layout.eligible, apart.T, design.weight_source])
+    return np.unique(marks, axis=0, return_inverse=True)[1].ravel()
+
+
+def cautions(design: Design) -> list[str]:
+    """Comparisons whose case mix moves with the table. A conjugate model standardises the mix by itself."""
     return [
         f"{name} pools participants of {population!r} who can be offered different arms. As the probabilities move, "
         f"the compared arms get different mixes of them. If their outcomes differ, false verdicts become much more "
         f"common: {_remedy(design)}."
-        for name, population in dict.fromkeys(each[1:] for each in _pooled(design, kinds))
+        for name, population in dict.fromkeys(each[1:] for each in _pooled(design, strata(design)))
+        if design.models[design.quantities[name].model].kind != "conjugate"
     ]
 
 

@@ -15,7 +15,7 @@ from app.engine.analysis import Analysis, apply
 from app.engine.assignment import shares
 from app.engine.state import OPEN
 from app.stats.allocation.weighted import Adaptive
-from app.stats.arrays import Bools
+from app.stats.arrays import Bools, Floats
 from app.stats.cut import Participants
 from app.stats.endpoints.levels import Levels
 
@@ -53,7 +53,7 @@ class _Raw:
         self.people: dict[str, Participants] = {name: analysis.values.cut.participants(0, name) for name in names}
 
     def compare(self, endpoint: str, population: str, arm: str, against: str) -> Row | None:
-        """Two arms among those who could have received both. A positive `z`, a score statistic, favours the first."""
+        """Two arms among those who could have received both. `z`, a score by subtype, is above 0 if the first leads."""
         layout, people = self.design.layout, self.people[endpoint]
         first, second = layout.arms.index(arm), layout.arms.index(against)
         both = 1 << first | 1 << second
@@ -64,8 +64,13 @@ class _Raw:
             return None
         part = self.design.endpoints[endpoint]
         value = part.values[value.astype(int)] if isinstance(part, Levels) else value
-        residual = value - exposure * value.sum() / exposure.sum()
-        score = (own - exposure[own].sum() / exposure.sum()) * residual
+        subtype = people.subtype[chosen]
+
+        def per_exposure(amounts: Floats) -> Floats:
+            totals = np.bincount(subtype, exposure)
+            return np.take(np.bincount(subtype, amounts) / np.where(totals > 0, totals, 1), subtype)
+
+        score = (own - per_exposure(own * exposure)) * (value - exposure * per_exposure(value))
         # Residuals that are only rounding errors would give a statistic of any size.
         spread = math.sqrt(score @ score) + 1e-12 * np.abs(value).sum()
         return {
