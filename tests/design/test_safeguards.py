@@ -83,12 +83,11 @@ def test_accepted(case):
     assert design_of(**ACCEPTED[case]).layout.arms == ("c", "a", "b")
 
 
-def test_the_description_cautions_where_the_case_mix_moves_with_the_table():
-    adaptive, within = {"allocation": THOMPSON}, [DROP[0] | {"populations": ["mild", "severe"]}]
-    assert "Cautions\n  benefit pools" in describe(design_of(**SPLIT, **adaptive, rules=DROP))
-    for settings in (
-        SPLIT | {"rules": DROP},
-        adaptive | {"rules": DROP},
-        SPLIT | adaptive | {"populations": BY_SEVERITY, "rules": within},
-    ):
-        assert "Cautions" not in describe(design_of(**settings))
+def test_the_description_cautions_where_a_regression_pools_a_mix_that_moves_with_the_table():
+    def cautioned(**model):
+        models = {"m": {"kind": "regression", "endpoint": "y", "time": "ignored"} | model}
+        return "Cautions\n  benefit pools" in describe(
+            design_of(**SPLIT, allocation=THOMPSON, rules=DROP, models=models)
+        )
+
+    assert [cautioned(), cautioned(terms=[{"of": "severity"}]), cautioned(kind="conjugate")] == [True, False, False]
