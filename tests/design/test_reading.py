@@ -176,6 +176,7 @@ def test_the_description_states_what_a_signer_needs():
         "only for participants with severity == 'severe'",
         "a lower rate is better, due 28 days",
         "Beta(1, 1)",
+        "A site that lacks an arm randomizes among the remaining arms",
         "the ratio is below 0.8",
         "No open arm gets less than 0.1",
         "p_benefit > 0.995 for an arm other than the control, the trial stops, with the verdict success",

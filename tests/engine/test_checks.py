@@ -10,6 +10,7 @@ from app.engine.checks import _fisher
 from app.stats.endpoints.binary import Binary
 from app.stats.exact.posterior import ExactPosterior
 from tests.engine.trials import (
+    BY_SEVERITY,
     CONTROL,
     MILD,
     SEVERE,
@@ -117,3 +118,20 @@ def test_allocations_that_ignore_their_probabilities_are_held():
     assert column(fair["allocations"], "expected") == pytest.approx({"c": 60, "a": 180, "b": 60})
     even = checks_of(A_WINS, drawn=[(each.arm, stated) for each in A_WINS])
     assert "a has 100 participants, where its probabilities give 180.0." in even["holds"]
+
+
+def test_raw_outcomes_are_compared_within_subtypes_as_an_adjusted_model_does():
+    """Pooled, a has 19% against 37%, only because its participants are mostly mild."""
+    models = {"m": {"kind": "regression", "endpoint": "y", "terms": ["severity"]}}
+    people = rated(MILD, c=(10, 100), a=(44, 400)) + rated(SEVERE, c=(100, 200), a=(53, 100))
+    checks = checks_of(people, arms=[CONTROL, {"id": "a"}], factors=SEVERITY, populations=BY_SEVERITY, models=models)
+    assert checks["holds"] == []
+    assert -1 < column(checks["direction"], "z")["a"] < 0
+
+
+def test_an_ordinal_outcome_is_checked_by_its_scores():
+    endpoint = {"type": "ordinal", "better": "higher", "levels": ["dead", "ill", "well"], "scores": [0, 7, 10]}
+    people = valued("c", ["dead", "ill"] * 30) + valued("a", ["ill", "well"] * 30)
+    checks = checks_of(people, endpoint=endpoint, models={"m": {"kind": "regression", "endpoint": "y"}})
+    assert (column(checks["direction"], "raw"), checks["holds"]) == ({"a": 8.5}, [])
+    assert column(checks["direction"], "probability_better")["a"] > 0.99
