@@ -2,10 +2,14 @@
 
 from sqlalchemy import select
 
-from app.conduct import analysis_job, jobs, looks, simulations, tables
+from app.conduct import analysis_job, jobs, looks, rechecks, simulations, tables
 from app.conduct.service import Service
 
-HANDLERS: dict[str, jobs.Handler] = {"analysis": analysis_job.run_analysis, "simulation": simulations.run_shard}
+HANDLERS: dict[str, jobs.Handler] = {
+    "analysis": analysis_job.run_analysis,
+    "recheck": rechecks.run_recheck,
+    "simulation": simulations.run_shard,
+}
 
 
 def work_until_idle(service: Service) -> None:

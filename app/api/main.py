@@ -7,7 +7,7 @@ from fastapi import FastAPI, Response
 from pydantic import BaseModel
 
 from app.api.problems import ProblemDetails, handle_errors
-from app.api.routes import analyses, audit, participants, simulations, tokens, trials
+from app.api.routes import analyses, audit, events, inspection, kits, participants, pauses, simulations, tokens, trials
 from app.api.routing import AccessLog
 from app.conduct.health import alive
 from app.conduct.service import Service, open_service
@@ -43,7 +43,7 @@ def create_app(service: Service) -> FastAPI:
     app.state.service = service
     app.add_middleware(AccessLog)
     handle_errors(app)
-    for module in (participants, trials, tokens, analyses, simulations, audit):
+    for module in (participants, trials, tokens, analyses, simulations, audit, kits, events, pauses, inspection):
         app.include_router(module.routes)
 
     @app.get("/health", responses={503: {"model": Health}})

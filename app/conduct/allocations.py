@@ -33,11 +33,15 @@ _EARLIER = _OF_TRIAL.filter_by(participant=bindparam("participant"))
 _ALIKE = _OF_TRIAL.filter_by(identity=bindparam("identity")).limit(1)
 
 
-def allocate(
-    service: Service,
+def allocate(service: Service, *, actor: Actor, trial: str, **request: Any) -> tuple[dict[str, Any], bool]:
+    """`randomize`, in a transaction of its own."""
+    with changing(service, trial, actor) as history:
+        return randomize(history, **request)
+
+
+def randomize(
+    history: History,
     *,
-    actor: Actor,
-    trial: str,
     participant: str,
     factors: Mapping[str, object],
     domains: Sequence[str] | None = None,
@@ -52,20 +56,19 @@ def allocate(
         raise InputError(Problem(f"the design has no domain {unknown[0]!r}", "domains"))
     if line not in (None, LINE):
         raise InputError(Problem(f"the design has only line {LINE}", "line"))
-    with changing(service, trial, actor) as history:
-        current = in_force(service, history.connection, history.trial)
-        request: dict[str, Any] = {"participant": participant, "domain": DOMAIN, "line": LINE, "site": actor.site}
-        request["confirmed"] = confirmed(history.trial, eligible, consent)
-        if earlier := repeated(history, current, request, factors):
-            return _for_site(current, earlier), False
-        version = current.sites[request["site"]]["design_version"]
-        request |= {"design_version": version, "factors": current.design_at(version).checked_factors(factors)}
-        request |= {"entry": history.trial["counter"] + 1, "randomized_at": history.now}
-        request["identity"] = identity_hash(history, identity)
-        _require_open(history, current, request)
-        if request["identity"] and not not_a_duplicate:
-            _warn_of_duplicate(history, request)
-        return _for_site(current, _randomize(history, current, request, not_a_duplicate)), True
+    current = in_force(history.service, history.connection, history.trial)
+    request: dict[str, Any] = {"participant": participant, "domain": DOMAIN, "line": LINE, "site": history.actor.site}
+    request["confirmed"] = confirmed(history.trial, eligible, consent)
+    if earlier := repeated(history, current, request, factors):
+        return _for_site(current, earlier), False
+    version = current.sites[request["site"]]["design_version"]
+    request |= {"design_version": version, "factors": current.design_at(version).checked_factors(factors)}
+    request |= {"entry": history.trial["counter"] + 1, "randomized_at": history.now}
+    request["identity"] = identity_hash(history, identity)
+    _require_open(history, current, request)
+    if request["identity"] and not not_a_duplicate:
+        _warn_of_duplicate(history, request)
+    return _for_site(current, _draw(history, current, request, not_a_duplicate)), True
 
 
 def confirmed(trial: Record, eligible: bool | None, consent: bool | None) -> bool:
@@ -151,11 +154,11 @@ def _warn_of_duplicate(history: History, request: Record) -> None:
         )
 
 
-def _randomize(history: History, current: InForce, request: dict[str, Any], remark: str | None) -> dict[str, Any]:
+def _draw(history: History, current: InForce, request: dict[str, Any], remark: str | None) -> dict[str, Any]:
     service, trial, design = history.service, history.trial, current.design
     blind = design.blinding == "double"
     next_kits = stock.next_kits(history, design, current.sites[request["site"]]) if blind else {}
-    no_kit = [arm for arm, kit in next_kits.items() if kit is None]
+    no_kit = [arm for arm, shelf in next_kits.items() if not shelf]
     offered = current.offered(request, trial["by_arm"], no_kit)
     if offered is None:
         raise ConflictError(WAIT)
@@ -164,11 +167,15 @@ def _randomize(history: History, current: InForce, request: dict[str, Any], rema
     assigned = current.assign(offered, list(draws.values()), tally_reader(history.connection, trial["id"]))
     store_tallies(history, assigned.tallies)
     history.begin("participant.randomized", **({"not_a_duplicate": remark} if remark else {}))
-    kit = next_kits.get(assigned.arm)
-    if kit:
-        stock.dispense(history, kit, request["participant"])
+    shelf = next_kits.get(assigned.arm)
     row = {"origin": "drawn", "probabilities": assigned.probabilities, "draws": draws, "no_kit": no_kit}
-    return add_allocation(history, current, request | row | {"arm": assigned.arm, "kit": kit and kit["code"]})
+    row = add_allocation(
+        history, current, request | row | {"arm": assigned.arm, "kit": shelf[0]["code"] if shelf else None}
+    )
+    if shelf:
+        stock.dispense(history, shelf[0], request["participant"])
+        stock.warn_if_low(history, design, request["site"], shelf)
+    return row
 
 
 def _for_site(current: InForce, row: Record) -> dict[str, Any]:

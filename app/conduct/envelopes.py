@@ -90,8 +90,8 @@ def _by_ratio(history: History, current: InForce, site: Record) -> dict[str, flo
 
 
 def _set_aside(history: History, current: InForce, site: Record, arm: str) -> str:
-    kit = stock.next_kits(history, current.design, site)[arm]
-    if kit is None:
+    shelf = stock.next_kits(history, current.design, site)[arm]
+    if not shelf:
         raise ConflictError("The site has too few kits for so many envelopes.")
-    history.change(kits, kit, status=stock.SEALED)
-    return str(kit["code"])
+    history.change(kits, shelf[0], status=stock.SEALED)
+    return str(shelf[0]["code"])

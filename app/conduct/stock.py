@@ -1,5 +1,6 @@
 """Which kit a site gives out next."""
 
+from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 from functools import cache
 from typing import Any
@@ -8,7 +9,7 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import CompoundSelect, bindparam, select, union_all
 
 from app.conduct.history import History, Record
-from app.conduct.tables import kits
+from app.conduct.tables import alerts, kits
 from app.design import Design
 
 LISTED, IN_STOCK, SEALED, DISPENSED, REMOVED = "listed", "in_stock", "sealed", "dispensed", "removed"
@@ -19,13 +20,27 @@ def needed_until(design: Design, site: Record, moment: datetime) -> date:
     return (moment + timedelta(days=design.conduct.kit_days)).astimezone(ZoneInfo(site["time_zone"])).date()
 
 
-def next_kits(history: History, design: Design, site: Record) -> dict[str, Record | None]:
-    """By arm, in one statement. The order is random: going by expiry would show which kits on the shelf differ."""
+def next_kits(history: History, design: Design, site: Record) -> dict[str, list[Record]]:
+    """By arm, the next usable kits: one more than `low_stock`, if there are so many.
+
+    The order is random, since going by expiry would show which of the kits on the shelf hold another arm.
+    """
     arms = design.layout.arms
     values: dict[str, Any] = {f"arm{index}": arm for index, arm in enumerate(arms)}
     values |= {"trial": history.trial["id"], "site": site["id"], "until": needed_until(design, site, history.now)}
-    found = history.connection.execute(_first_of_each(len(arms)), values).mappings()
-    return dict.fromkeys(arms) | {row["arm"]: row for row in found}
+    found: dict[str, list[Record]] = {arm: [] for arm in arms}
+    for row in history.connection.execute(_first_of_each(len(arms), design.conduct.low_stock + 1), values).mappings():
+        found[row["arm"]].append(row)
+    return {arm: sorted(rows, key=lambda row: row["rank"]) for arm, rows in found.items()}
+
+
+def warn_if_low(history: History, design: Design, site: str, shelf: Sequence[Record]) -> None:
+    """In an entry of its own, once the first kit of `shelf` is taken. It names an arm, so it is unblinded."""
+    left = len(shelf) - 1
+    if left < design.conduct.low_stock:
+        history.begin("stock.low", site=site)
+        detail = f"The site {site} has {left} usable {'kit' if left == 1 else 'kits'} of {shelf[0]['arm']} left."
+        history.add(alerts, {"at": history.now, "kind": "stock", "analysis": None, "detail": detail})
 
 
 def dispense(history: History, kit: Record, participant: str) -> None:
@@ -33,8 +48,8 @@ def dispense(history: History, kit: Record, participant: str) -> None:
 
 
 @cache
-def _first_of_each(arms: int) -> CompoundSelect[*tuple[Any, ...]]:
-    usable = select(*kits.c["entry", "code", "arm", "status", "participant"]).order_by(kits.c.rank).limit(1)
+def _first_of_each(arms: int, limit: int) -> CompoundSelect[*tuple[Any, ...]]:
+    usable = select(*kits.c["entry", "code", "arm", "status", "participant", "rank"]).order_by(kits.c.rank).limit(limit)
     usable = usable.filter_by(trial=bindparam("trial"), site=bindparam("site"), status=IN_STOCK)
     usable = usable.where(kits.c.expires_on >= bindparam("until"))
     return union_all(*(select(usable.filter_by(arm=bindparam(f"arm{index}")).subquery()) for index in range(arms)))

@@ -34,11 +34,12 @@ def issue_kit(
         held = find_kits(history, [after], "after") if after else [row for row in rows if row["kit"] is None]
         if not held or held[0]["participant"] != participant:
             raise ConflictError(f"Name in `after` the kit of participant {participant} that this one follows.")
-        kit = stock.next_kits(history, current.design, current.sites[rows[0]["site"]])[held[0]["arm"]]
-        if kit is None:
+        shelf = stock.next_kits(history, current.design, current.sites[rows[0]["site"]])[held[0]["arm"]]
+        if not shelf:
             raise ConflictError("No kit can be given out at present. Ask the trial's coordinator.")
-        event = add_event(history, rows[0], Kind.KIT_ISSUED, reason, {"after": after, "kit": kit["code"]})
-        stock.dispense(history, kit, participant)
+        event = add_event(history, rows[0], Kind.KIT_ISSUED, reason, {"after": after, "kit": shelf[0]["code"]})
+        stock.dispense(history, shelf[0], participant)
+        stock.warn_if_low(history, current.design, rows[0]["site"], shelf)
         return event, True
 
 

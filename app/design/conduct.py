@@ -12,6 +12,7 @@ class Conduct(Part):
         None, description="When a site lacks an arm. By default a double-blind site pauses, and an open one goes on."
     )
     kit_days: Days = Field(0.0, description="A kit is given out only if it stays in date for this many days.")
+    low_stock: int = Field(3, strict=True, ge=0, le=100, description="Alert when a site has fewer kits of an arm.")
     wrong_factors: Literal["as_randomized", "corrected"] = Field(
         "as_randomized", description="Which value the analyses use when a factor is found to be wrong."
     )

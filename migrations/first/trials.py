@@ -56,7 +56,7 @@ def create() -> None:
         sa.Column("entry", sa.Integer(), nullable=False),
         sa.Column("at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
-        sa.Column("analysis", sa.Integer(), nullable=False),
+        sa.Column("analysis", sa.Integer(), nullable=True),
         sa.Column("detail", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["trial"], ["trials.id"], name="alerts_trial_fk"),
         sa.PrimaryKeyConstraint("trial", "entry", name="alerts_pk"),

@@ -53,7 +53,7 @@ class Trial:
 
     def __init__(self, http, admin, document, *, name="t1", mode="test", activate=True):
         self.http, self.name, self.path = http, name, f"/api/v1/trials/{name}"
-        self.tokens, self.arms = {"admin": admin}, {}
+        self.tokens, self.arms, self.kits = {"admin": admin}, {}, {}
         body = {"id": name, "mode": mode, "design": document}
         expect(http.post("/api/v1/trials", json=body, headers=self.headers("admin")), 201)
         for site in ("north", "south"):
@@ -79,13 +79,22 @@ class Trial:
     def grant(self, role, site=None):
         return expect(self.post("admin", "/tokens", {"name": f"A {role}", "role": role, "site": site}), 201)
 
-    def randomize(self, participant, severity="moderate", role="site", **more):
-        return self.post(role, "/allocations", {"participant": participant, "factors": {"severity": severity}, **more})
+    def supply(self, each, site=None, arms=ARMS, expires_on="2099-12-31"):
+        """List a lot with so many kits of each arm. Gives their codes."""
+        lot = {"lot": f"L{len(self.kits)}", "expires_on": expires_on, "counts": dict.fromkeys(arms, each), "site": site}
+        new = {kit["code"]: kit["arm"] for kit in expect(self.post("statistician", "/kits", lot), 201)["kits"]}
+        self.kits |= new
+        return list(new)
 
-    def enrol(self, count, severity="moderate"):
+    def randomize(self, participant, severity="moderate", role="site", **more):
+        body = {"participant": participant, "factors": {"severity": severity}, "eligible": True, "consent": True}
+        return self.post(role, "/allocations", body | more)
+
+    def enrol(self, count, severity="moderate", role="site", **more):
         new = [f"P{len(self.arms) + each}" for each in range(count)]
         for participant in new:
-            self.arms[participant] = expect(self.randomize(participant, severity), 201)["arm"]
+            answer = expect(self.randomize(participant, severity, role, **more), 201)
+            self.arms[participant] = self.kits[answer["kit"]] if "kit" in answer else answer["arm"]
         return new
 
     def report(self, *rows):

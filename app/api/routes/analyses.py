@@ -106,8 +106,8 @@ class Probabilities(Standing, Answer):
 class Alert(BaseModel):
     entry: int
     at: datetime
-    kind: Literal["decision", "review", "query", "failure"]
-    analysis: int
+    kind: Literal["decision", "review", "query", "failure", "stock"]
+    analysis: int | None
     detail: str
 
 

@@ -1,4 +1,4 @@
-"""The audit log, its verification, and the export."""
+"""The audit log and its verification."""
 
 from typing import Annotated, Any
 
@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import select
 
 from app.api.calls import After, Answer, Call, Limit, Page, allow, router
-from app.conduct import records, verification
+from app.conduct import verification
 from app.conduct.chain import blinded
 from app.conduct.listings import page
 from app.conduct.roles import Permission
@@ -48,11 +48,3 @@ def verify(call: Inspector) -> Response:
     """Checks the chain, every stored row against it, and every draw against the trial's secret."""
     entries, findings = verification.verify(call.service, call.trial)
     return call.answer(Verification, {"intact": not findings, "entries": entries, "findings": findings})
-
-
-@routes.get("/trials/{trial}/export", response_class=Response, responses={200: {"content": {"application/zip": {}}}})
-def export(call: Annotated[Call, allow(Permission.VIEW_RESULTS)]) -> Response:
-    """All of the trial's records, unblinded, for `equipoise verify`."""
-    name = f"{'TEST-' * call.test}{call.trial}.zip"
-    headers = {"Content-Disposition": f'attachment; filename="{name}"', "Cache-Control": "no-store"}
-    return Response(records.export(call.service, actor=call.actor, trial=call.trial), 200, headers, "application/zip")

@@ -37,7 +37,7 @@ runs = recorded_table(
 )
 
 alerts = recorded_table(
-    "alerts", required("at", Moment), required("kind", Text), required("analysis", Integer), required("detail", Text)
+    "alerts", required("at", Moment), required("kind", Text), Column("analysis", Integer), required("detail", Text)
 )
 
 # Reports on whether past looks would have decided otherwise on corrected data.
