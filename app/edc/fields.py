@@ -22,11 +22,12 @@ class Value(NamedTuple):
     line: int
     column: str
     recorded_at: datetime | None = None
+    observed_at: datetime | None = None
     presumed: bool = False
     """Whether it only presumes that there was no event: an earlier file may have given its date."""
 
     def becomes(self, value: Any) -> "Value":
-        return Value(value, self.line, self.column, self.recorded_at, self.presumed)
+        return Value(value, *self[1:])
 
     def refused(self, cause: object) -> "Value":
         return self.becomes(ValueError(str(cause)))
@@ -34,6 +35,14 @@ class Value(NamedTuple):
 
 Series = dict[str, Value]
 """By participant. One whose cell is empty is left out."""
+
+
+def _dated(value: Value, recorded: object, observed: object) -> Value:
+    for what, moment in (("the time of entry", recorded), ("the date of the observation", observed)):
+        if isinstance(moment, ValueError):
+            return value.refused(f"{what}: {moment}")
+    entered, seen = (each if isinstance(each, datetime) else None for each in (recorded, observed))
+    return Value(*value[:3], entered, seen)
 
 
 class Fields:
@@ -67,16 +76,16 @@ class Fields:
         texts, (lines, times) = table.column(at), self._origins(at)
         rows = self._on_finished_forms([row for row in rows if texts[row]], source, at, texts)
         values = self._meanings({texts[row] for row in rows}, kind, source.codes)
-        moments = self._meanings({times[row] for row in rows} - {""}, "date", {}) if times else {}
+        seen = self._column_if_any(source.observed_at)
+        recorded, observed = (self._moments(each, rows) for each in (times, seen))
         series: Series = {}
         repeats: dict[str, list[tuple[int, Value]]] = {}
         first_rows: dict[str, int] = {}
         ids, faults, column = self.ids, table.faults, source.column
         for row in rows:
-            name, moment = ids[row], moments.get(times[row]) if times else None
-            value = Value(values[texts[row]], lines[row], column, moment if type(moment) is datetime else None)
-            if isinstance(moment, ValueError):
-                value = value.refused(f"the time of entry: {moment}")
+            name, value = ids[row], Value(values[texts[row]], lines[row], column)
+            if times or seen:
+                value = _dated(value, times and recorded.get(times[row]), seen and observed.get(seen[row]))
             if faults and row in faults:
                 value = value.refused(faults[row])
             if not name:
@@ -94,6 +103,13 @@ class Fields:
     def _meanings(self, texts: set[str], kind: Kind, codes: dict[str, str | None]) -> dict[str, Any]:
         return meanings(texts, kind, codes, self.mapping, self.table.hidden_commas)
 
+    def _moments(self, texts: Sequence[str] | None, rows: Sequence[int]) -> dict[str, Any]:
+        return self._meanings({texts[row] for row in rows} - {""}, "date", {}) if texts else {}
+
+    def _column_if_any(self, name: str | None) -> Sequence[str] | None:
+        absent = not name or (self.table.sparse and self.table.find(name) is None)
+        return None if absent else self.table.column(self._needed(str(name)))
+
     def _needed(self, *names: str, why: str = "") -> int:
         for name in names:
             if (at := self.table.find(name)) is not None:
@@ -102,7 +118,7 @@ class Fields:
 
     def _origins(self, at: int) -> tuple[Sequence[int], Sequence[str] | None]:
         lines, times = self.table.origins(at)
-        return lines, self.table.column(self._needed(self.mapping.recorded_at)) if self.mapping.recorded_at else times
+        return lines, self._column_if_any(self.mapping.recorded_at) or times
 
     def _rows_by_value(self, at: int) -> dict[str, list[int]]:
         rows: dict[str, list[int]] = {}

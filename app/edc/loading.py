@@ -10,7 +10,7 @@ from app.edc.readers import read_table
 
 
 def load(design: Design, file: IO[bytes], mapping: Mapping | None) -> Fields:
-    table = read_table(file, mapping.wanted if mapping else named_columns(design))
+    table = read_table(file, mapping.wanted() if mapping else named_columns(design))
     return Fields(table, mapping or named_mapping(design, table))
 
 

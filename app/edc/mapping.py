@@ -1,7 +1,6 @@
 """The mapping document: which field of a file or of an EDC feeds which endpoint, visit or factor."""
 
 import re
-from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
 
@@ -40,6 +39,7 @@ class Source(Selection):
     form: Text | None = Field(None, description="A REDCap instrument, or an ODM FormOID with or without its version.")
     choice: Text | None = Field(None, description="The code of one of a REDCap checkbox's choices.")
     complete: bool = Field(False, description="Wait until the REDCap form is marked Complete.")
+    observed_at: Text | None = Field(None, description="The field of the same row that dates the observation.")
     codes: dict[Text, Text | None] = Field({}, description="What each code means; null is missing. Others are refused.")
     pick: Literal["only", "first", "last", "lowest", "highest", "all"] = Field(
         "only", description="What to do with a participant's several values."
@@ -144,25 +144,17 @@ class Mapping(Selection):
     def document(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_defaults=True)
 
-    def selections(self) -> Iterator[Selection]:
-        yield self
-        for entry in filter(
-            None, [self.arm, self.site, self.randomized_at, *self.factors.values(), *self.endpoints.values()]
-        ):
-            yield entry
-            yield from () if isinstance(entry, Source) else entry.sources.values()
-
-    @property
-    def fields(self) -> list[str]:
-        """Every field that it names."""
-        names = [*self.participant, self.recorded_at]
-        for each in self.selections():
-            names += [*each.where, *([each.column, each.status] if isinstance(each, Source) else [])]
+    def fields(self, *more: Entry) -> list[str]:
+        """Every field that it, or one of the other entries, names."""
+        entries = [self.arm, self.site, self.randomized_at, *self.factors.values(), *self.endpoints.values(), *more]
+        names = [*self.participant, self.recorded_at, *self.where]
+        for entry in filter(None, entries):
+            for source in [entry] if isinstance(entry, Source) else entry.sources.values():
+                names += [*entry.where, *source.where, source.column, source.status, source.observed_at]
         return list(dict.fromkeys(filter(None, names)))
 
-    @property
-    def wanted(self) -> Wanted:
-        return Wanted(self.participant, [*self.fields, *EVENT, *INSTANCE, FORM], self.sheet)
+    def wanted(self, *more: Entry) -> Wanted:
+        return Wanted(self.participant, [*self.fields(*more), *EVENT, *INSTANCE, FORM], self.sheet)
 
     @property
     def for_outcomes(self) -> Self:

@@ -23,7 +23,7 @@ def read_mapping(text: str, design: Design) -> Mapping:
 
 def parse_mapping(raw: Any, design: Design) -> Mapping:
     mapping = validate(Mapping, raw)
-    if problems := list(_problems(mapping, design))[:MAX_PROBLEMS]:
+    if problems := list(mapping_problems(mapping, design))[:MAX_PROBLEMS]:
         raise InputError(*problems)
     return mapping
 
@@ -46,7 +46,7 @@ def levels_of(part: object) -> Sequence[str]:
     return getattr(part, "levels", ())
 
 
-def _problems(mapping: Mapping, design: Design) -> Iterator[Problem]:
+def mapping_problems(mapping: Mapping, design: Design) -> Iterator[Problem]:
     known, seen = targets(design), dict[tuple[str, str | None], str]()
     for key, entry in mapping.endpoints.items():
         if key not in known:
@@ -62,9 +62,9 @@ def _problems(mapping: Mapping, design: Design) -> Iterator[Problem]:
             yield Problem("a factor comes from a `field` or a `formula`", f"factors.{name}")
         else:
             factor = design.factors[name]
-            yield from within(f"factors.{name}", _single(entry, levels_of(factor), factor.read))
+            yield from within(f"factors.{name}", single_problems(entry, levels_of(factor), factor.read))
     if mapping.arm:
-        yield from within("arm", _single(mapping.arm, design.layout.arms, str))
+        yield from within("arm", single_problems(mapping.arm, design.layout.arms, str))
 
 
 def _endpoint(entry: Entry, endpoint: Endpoint) -> Iterator[Problem]:
@@ -83,13 +83,13 @@ def _endpoint(entry: Entry, endpoint: Endpoint) -> Iterator[Problem]:
     elif parts:
         yield Problem(f"a {endpoint.type} endpoint takes {listed(parts)}")
     else:
-        yield from _single(entry, levels_of(endpoint), endpoint.read)
+        yield from single_problems(entry, levels_of(endpoint), endpoint.read)
     for name, source in () if isinstance(entry, Source) else entry.sources.items():
         if source.pick == "all":
             yield Problem("this takes one value, not all", name)
 
 
-def _single(entry: Source | Formula, levels: Sequence[str], check: Callable[[Any], Any]) -> Iterator[Problem]:
+def single_problems(entry: Source | Formula, levels: Sequence[str], check: Callable[[Any], Any]) -> Iterator[Problem]:
     if isinstance(entry, Formula):
         names: dict[str, Kind] = dict.fromkeys(entry.of, "number")
         kinds: tuple[Kind, ...] = ("number", "condition")
@@ -108,7 +108,7 @@ def _single(entry: Source | Formula, levels: Sequence[str], check: Callable[[Any
 
 def named_columns(design: Design) -> Wanted:
     """All that a file with no mapping may use."""
-    names = ["arm", "site", "recorded_at", *DATE_COLUMNS, "endpoint", "visit", "value", *design.factors]
+    names = ["arm", "site", "recorded_at", "observed_at", *DATE_COLUMNS, "endpoint", "visit", "value", *design.factors]
     for key, (name, _) in targets(design).items():
         parts = parts_of(design.endpoints[name])
         names += [key, key.replace(".", "_", 1), *parts, *(f"{name}_{part}" for part in parts)]
@@ -121,17 +121,20 @@ def named_mapping(design: Design, table: Table) -> Mapping:
     def present(*names: str) -> str | None:
         return next((name for name in names if table.find(name) is not None), None)
 
+    def source(column: str) -> dict[str, str | None]:
+        return {"field": column, "observed_at": present("observed_at")}
+
     long, entries = present("endpoint") and "endpoint" not in design.endpoints, dict[str, Any]()
     for key, (name, visit) in targets(design).items():
         parts = parts_of(design.endpoints[name])
         if long:
             where = {"endpoint": name} | ({"visit": visit} if visit else {})
             if (key != name or not visit) and present(*parts or ["value"]):
-                entries[key] = {"where": where} | ({part: part for part in parts} or {"field": "value"})
+                entries[key] = {"where": where} | ({part: source(part) for part in parts} or source("value"))
         elif parts and present(*(f"{name}_{part}" for part in parts)):
-            entries[key] = {part: f"{name}_{part}" for part in parts}
+            entries[key] = {part: source(f"{name}_{part}") for part in parts}
         elif not parts and (column := present(key, key.replace(".", "_", 1))):
-            entries[key] = column
+            entries[key] = source(column)
     own = {"arm": "arm", "site": "site", "randomized_at": present(*DATE_COLUMNS), "recorded_at": present("recorded_at")}
     factors = {name: name for name in design.factors}
     return parse_mapping({"format": 1, **own, "factors": factors, "endpoints": entries}, design)

@@ -32,16 +32,16 @@ def outcomes(design: Design, fields: Fields, calendar: Calendar) -> dict[tuple[s
     for key, entry in fields.mapping.endpoints.items():
         endpoint = design.endpoints[known[key][0]]
         if isinstance(entry, Dates):
-            series = _derived(fields, entry, "date", _from_dates(entry, endpoint, fields, calendar))
+            own = _derived(fields, entry, "date", _from_dates(entry, endpoint, fields, calendar))
         else:
-            series = _series(fields, entry, levels_of(endpoint))
-        found[known[key]] = checked(series, endpoint.read)
+            own = read(fields, entry, levels_of(endpoint))
+        found[known[key]] = checked(own, endpoint.read)
     return found
 
 
 def factors(design: Design, fields: Fields) -> dict[str, Series]:
     return {
-        name: checked(_series(fields, entry, levels_of(design.factors[name])), design.factors[name].read)
+        name: checked(read(fields, entry, levels_of(design.factors[name])), design.factors[name].read)
         for name, entry in fields.mapping.factors.items()
     }
 
@@ -58,7 +58,7 @@ def checked(series: Series, check: Callable[[Any], Any]) -> Series:
     return series
 
 
-def _series(fields: Fields, entry: Entry, levels: Sequence[str]) -> Series:
+def read(fields: Fields, entry: Entry, levels: Sequence[str] = ()) -> Series:
     if isinstance(entry, Source):
         return fields.read(entry, levels)
     if isinstance(entry, Parts):
@@ -84,9 +84,12 @@ def _derived(fields: Fields, entry: Parts | Dates | Formula, kind: Kind, derive:
             series[participant] = refusal
             continue
         given = {name: each.value for name, each in own.items() if each.value is not Absence.CLEARED}
-        times = [each.recorded_at for each in own.values() if each.recorded_at]
+        recorded = max((each.recorded_at for each in own.values() if each.recorded_at), default=None)
+        # Dates date themselves.
+        dated = given.get("event_date") or given.get("last_contact") if isinstance(entry, Dates) else None
+        observed = max((each.observed_at for each in own.values() if each.observed_at), default=dated)
         presumed = fields.table.changes_only and isinstance(entry, Dates) and "event_date" not in own
-        found = Value(Absence.CLEARED, next(iter(own.values())).line, column, max(times, default=None), presumed)
+        found = Value(Absence.CLEARED, next(iter(own.values())).line, column, recorded, observed, presumed)
         try:
             found = found.becomes(derive(participant, given)) if given else found
         except ValueError as error:

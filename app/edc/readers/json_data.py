@@ -41,10 +41,11 @@ def read(file: IO[bytes], wanted: Wanted) -> Table:
     return of_records(document.get("records") if isinstance(document, dict) else document, wanted)
 
 
-def of_records(records: object, wanted: Wanted) -> Table:
+def of_records(records: object, wanted: Wanted, if_none: Sequence[str] = ()) -> Table:
+    """`if_none` is the header of an empty list."""
     if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
         raise InputError("this JSON is neither Dataset-JSON nor a list of records")
-    header = list(dict.fromkeys(name for record in records for name in record))
+    header = list(dict.fromkeys(name for record in records for name in record) or if_none)
     return tabulate(header, as_texts(map(record.get, header) for record in records), wanted)
 
 
