@@ -1,6 +1,7 @@
 """An outcome that is one of some levels: in order (ordinal) or not (categorical). Data holds the level's index."""
 
 from abc import abstractmethod
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any, Literal, Self
 
@@ -66,6 +67,13 @@ class Levels(BaseEndpoint):
     def shifted(self, parameter: Floats, effect: Floats, spread: Floats | float = 1.0) -> Floats:
         shares = self._shares(spread)
         return self.chances(shares, self._shift_to(parameter, shares) + effect) @ self.values
+
+    def share_faults(self, lists: Sequence[Sequence[float]]) -> Iterator[str]:
+        """Why a scenario's shares, a list for each arm, cannot be generated from."""
+        if any(len(shares) != len(self.levels) for shares in lists):
+            yield f"give a share for each of the {len(self.levels)} levels"
+        elif wrong := [sum(shares) for shares in lists if abs(sum(shares) - 1) > 1e-6]:
+            yield f"the shares add up to {wrong[0]:g}, not 1"
 
     def _shares(self, spread: Floats | float) -> Floats:
         shares = spread * np.ones(len(self.levels))
