@@ -8,7 +8,7 @@ from sqlalchemy import Connection, func, select
 from app.conduct import cuts, jobs, tables
 from app.conduct.errors import ConflictError, NotFoundError
 from app.conduct.history import History, Record, changing, read_trial, trial_time
-from app.conduct.in_force import design_of, require_active
+from app.conduct.in_force import require_active, version_of
 from app.conduct.roles import WORKER, Actor
 from app.conduct.service import Service
 from app.conduct.tables import shards, simulation_results, simulations
@@ -37,15 +37,15 @@ def request(
     """Simulate the trial's design, or another. `observed` moves the scenarios to its accrual and control rates."""
     with service.database.read() as connection:
         row = read_trial(connection, trial)
-        own = design_of(connection, trial, row["design_version"])
+        own = version_of(connection, trial, row["design_version"])
         with inside("design"):
-            chosen = own if design is None else parse_design(design)
+            chosen = own.design if design is None else parse_design(design)
         with inside("scenarios"):
             document = parse_scenarios(scenarios, chosen)
         if observed:
             require_active(row)
             data = cuts.read_cut(connection, row, own, row["counter"])
-            document = as_observed(chosen, document, own.cut(data, cuts.day_of(row, trial_time(service, row))))
+            document = as_observed(chosen, document, own.design.cut(data, cuts.day_of(row, trial_time(service, row))))
     plan = Plan(chosen, document, trials, seed, examples)
     settings = {"design_hash": chosen.hash, "design": chosen.document, "scenarios": document.document}
     settings |= {"trials": trials, "seed": str(seed), "examples": examples, "observed": observed}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.design.document import Design
+from app.design.safeguards import strata
 from app.engine.decisions import Decision, decide
 from app.engine.state import DROPPED, PAUSED, PLACES, Look, State
 from app.engine.values import Computed, Source, Values
@@ -46,6 +47,8 @@ def analyse(
 ) -> Analysis:
     """Compute what the rules and weights need, or take it from what was `recorded`, and propose the next state."""
     cut = design.cut(data, look.day, state.rows)
+    if (kinds := strata(design)).any() and (uneven := (state.steady >= 0) & (cut.size > state.steady)).any():
+        cut = replace(cut, strata=uneven[:, None] * kinds)
     effort = Effort(precision, seeds, design.thresholds)
     computed = Computed(design, cut, effort)
     values = Values(design, cut, look, state, recorded or computed)
@@ -54,6 +57,8 @@ def analyse(
         after = _reweigh(design, design.allocation, after, values, effort)
     elif values.review:
         after = values.review.granted(after, values.for_policy)
+    moved = (state.steady < 0) & (after.adapted | (after.status != state.status).any((1, 2)))
+    after = replace(after, steady=np.where(moved, cut.size, state.steady))
     unsafe = np.zeros(state.status.shape, bool)
     for decision in decisions:
         if (rule := design.rules[decision.rule]).safety and rule.then != "declare":

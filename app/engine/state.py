@@ -38,6 +38,8 @@ class State(Batch):
     """[T, K, A]: the table."""
     adapted: Bools
     """[T]: whether the table has left the arms' ratios."""
+    steady: Ints
+    """[T]: how many had been randomized when a look first changed the table or the arms, or -1 until then."""
     accruing: Bools
     """[T, K]"""
     size: Ints
@@ -66,6 +68,7 @@ class State(Batch):
             control=np.full(trials, layout.control),
             weights=np.tile(weights, (trials, len(layout.eligible), 1)),
             adapted=np.zeros(trials, bool),
+            steady=np.full(trials, -1),
             accruing=np.ones((trials, len(layout.eligible)), bool),
             size=np.full(trials, design.max_participants),
             verdicts=np.zeros((trials, *layout.available.shape), np.int64),

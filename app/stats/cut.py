@@ -51,9 +51,12 @@ class Cut:
     day: Floats
     early: bool = False
     """Whether outcomes count as soon as they are reported, before their windows close."""
+    strata: Ints | None = None
+    """[T, K]: subtypes with different numbers may have been randomized at different odds. None if none were."""
 
     def __getitem__(self, index: Ints) -> "Cut":
-        return replace(self, rows=self.rows[index], day=self.day[index])
+        strata = None if self.strata is None else self.strata[index]
+        return replace(self, rows=self.rows[index], day=self.day[index], strata=strata)
 
     @cached_property
     def series(self) -> Mapping[str, Endpoint]:

@@ -48,7 +48,7 @@ def test_progress_and_cancel(new_trial, service, work):
 def test_post_simulation_keeps_the_effects_at_the_observed_accrual_and_control_rate(new_trial, work):
     trial = new_trial(DESIGN | {"looks": {"count": "on_demand"}})
     expect(trial.post("statistician", "/simulations", {"scenarios": SCENARIOS, "observed": True}), 422)
-    expect(trial.post("statistician", "/clock", {"days": 30}), 200)
+    expect(trial.post("statistician", "/clock", {"advance_days": 30}), 200)
     trial.play(90)
     path = f"/simulations/{start(trial, trials=1000, observed=True)}"
     work()

@@ -16,6 +16,14 @@ PAUSES = [rule("benefit < 0.3", "pause_arm"), rule("benefit > 0.35", "resume_arm
 RATES = {"c": 0.4, "a": 0.3, "b": 0.45}
 CASES = {
     "adaptive": ({"allocation": THOMPSON | {"floor": 0.1}, "rules": [DROP, STOP]}, RATES),
+    "case mix": (
+        {
+            "arms": [CONTROL, {"id": "a"}, {"id": "b", "eligible": "severity == 'severe'"}],
+            "allocation": THOMPSON | {"floor": 0.1, "burn_in": 32},
+            "rules": [DROP, STOP],
+        },
+        RATES,
+    ),
     "new control": (
         {"allocation": THOMPSON | {"control_share": "sqrt"}, "rules": [DROP, rule("benefit > 0.8", "make_control")]},
         RATES,

@@ -58,6 +58,8 @@ def check_parity(example, folder, looks, seed=1):
 
 
 def release(trial, number):
+    if trial.read(f"/analyses/{number}")["review"] == "queried":
+        expect(trial.post("statistician", f"/analyses/{number}/clear", {"reason": "As simulated"}), 200)
     if trial.read(f"/analyses/{number}")["review"] != "released":
         expect(trial.post("statistician", f"/analyses/{number}/approve", {"reason": "As simulated"}), 200)
 
@@ -73,7 +75,10 @@ def assert_rows(live, simulated, what):
     def values(rows):
         return [{key: value for key, value in row.items() if key != "error"} for row in rows]
 
-    assert values(live) == [pytest.approx(row, rel=1e-6, abs=1e-9) for row in values(simulated)], what
+    def near(value):
+        return pytest.approx(value, rel=1e-6, abs=1e-9) if isinstance(value, float) else value
+
+    assert values(live) == [{key: near(value) for key, value in row.items()} for row in values(simulated)], what
 
 
 class Script:
@@ -95,7 +100,8 @@ class Script:
         self.enrolled = 0
 
     def draw(self, _secret, number, _domain, purpose):
-        return dict(zip(PURPOSES, (each[0, number - 1] for each in self.cohort.draws), strict=False)).get(purpose, 0.5)
+        drawn = (float(each[0, number - 1]) for each in self.cohort.draws)
+        return dict(zip(PURPOSES, drawn, strict=False)).get(purpose, 0.5)
 
     def open(self, trial, sites):
         self.trial = trial

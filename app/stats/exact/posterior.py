@@ -10,6 +10,8 @@ import numpy as np
 from app.stats.arrays import Bools, Estimate, Floats, Ints, pack
 from app.stats.contrast import Scale, contrast
 from app.stats.cut import Cut
+from app.stats.endpoints import Endpoint
+from app.stats.exact.case_mix import by_stratum, same_mix
 from app.stats.exact.compare import probability_above, probability_best
 from app.stats.exact.distributions import Distribution
 from app.stats.posterior import Effort
@@ -32,6 +34,8 @@ class ExactPosterior:
     """[T]: the distributions are of the parameter minus this."""
     update: Update
     _contrasts: dict[tuple[bytes, Scale, bytes], Estimate] = field(default_factory=dict)
+    standardised: Endpoint | None = field(default=None, kw_only=True)
+    """The totals' endpoint, if comparisons are to give the arms the same mix of the cut's strata."""
 
     def __getitem__(self, index: Ints) -> "ExactPosterior":
         some = {"cut": self.cut[index], "effort": self.effort[index], "origin": self.origin[index]}
@@ -105,7 +109,11 @@ class ExactPosterior:
     def _among(self, contenders: Bools) -> Distribution:
         """[T * P, A]: each arm's posterior, from those who could have received every contender."""
         _, populations, arms = contenders.shape
-        totals = self.cut.pool(self.totals, self.alike(contenders)).reshape(len(self.totals), -1, arms)
+        if self.standardised and self.cut.strata is not None:
+            totals = same_mix(by_stratum(self.cut, self.totals, self.alike(contenders)), contenders, self.standardised)
+        else:
+            totals = self.cut.pool(self.totals, self.alike(contenders))
+        totals = totals.reshape(len(totals), -1, arms)
         return self.update(totals, np.repeat(self.origin, populations)[:, None], np.arange(arms))
 
     def _pairs(self, reference: Ints) -> tuple[Distribution, Distribution]:
@@ -113,8 +121,12 @@ class ExactPosterior:
         trials, populations, arms = self._shape
         wanted = (1 << np.arange(arms) | 1 << reference[:, None].astype(np.int64))[:, None, :]
         both = self.cut.data.main.offered(self.cut.rows)[:, :, None] & wanted == wanted
-        own = self.cut.pool(self.totals * both)
-        other = self.cut.pool(self.totals[:, np.arange(trials), :, reference].transpose(1, 0, 2)[..., None] * both)
+        sides = self.totals * both, self.totals[:, np.arange(trials), :, reference].transpose(1, 0, 2)[..., None] * both
+        if self.standardised and self.cut.strata is not None:
+            pairs = np.stack([by_stratum(self.cut, side, self.cut.members) for side in sides], -1)
+            own, other = np.moveaxis(same_mix(pairs, True, self.standardised), -1, 0)
+        else:
+            own, other = map(self.cut.pool, sides)
         own[:, np.arange(trials), :, reference] = np.nan
         origin = np.repeat(self.origin, populations * arms)
         return (

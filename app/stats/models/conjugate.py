@@ -57,7 +57,8 @@ class Conjugate(BaseModel):
     def fit(self, name: str, cut: Cut, effort: Effort) -> ExactPosterior:
         endpoint = cut.endpoints[self.endpoint]
         update = self.update(endpoint, cut.layout.arms)
-        return ExactPosterior(cut, effort, endpoint.sign, cut.totals(self.endpoint), cut.origin(self.endpoint), update)
+        totals, origin = cut.totals(self.endpoint), cut.origin(self.endpoint)
+        return ExactPosterior(cut, effort, endpoint.sign, totals, origin, update, standardised=endpoint)
 
     def problems(self, layout: Layout, endpoints: Mapping[str, Endpoint]) -> Iterator[Problem]:
         endpoint = endpoints[self.endpoint]
