@@ -17,6 +17,9 @@ COMMANDS = {
     "compare": "Simulate several designs on the same participants",
     "calibrate": "Find the threshold for a type I error, or the size for a power",
     "boundaries": "Tabulate the counts at which a binary design's rules act",
+    "pathways": "Tabulate what a dose escalation does after each result of its next cohorts",
+    "single-arm": "Find the boundaries of a single-arm design in stages, and write it",
+    "optimum": "Set a two-armed design beside the best that is possible for its patients",
     "init": "Create the store and the first administrator",
     "migrate": "Bring the database's tables up to date",
     "serve": "Run the API, a worker and the scheduler",
@@ -31,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=f"{summary}.")
         if words[:1] == [name]:
-            module = import_module(f"app.cli.{name}")
+            module = import_module(f"app.cli.{name.replace('-', '_')}")
             module.configure(command)
             command.set_defaults(run=module.run)
     arguments = parser.parse_args(words)

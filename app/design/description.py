@@ -50,6 +50,7 @@ def _arm(arm: Arm) -> str:
     facts = [
         "the control" if arm.control else "",
         f"ratio {arm.ratio:g}",
+        "" if arm.dose is None else f"dose {arm.dose:g}",
         f"only for participants with {arm.eligible}" if arm.eligible else "",
         f"at most {arm.max_participants} participants" if arm.max_participants else "",
     ]

@@ -16,6 +16,7 @@ VERDICTS = ("", *get_args(Verdict), "control_wins")
 
 VARIABLES: dict[str, Kind] = {
     "n": "number",
+    "dose": "number",
     "outcomes": "number",
     "events": "number",
     "participants": "number",

@@ -118,6 +118,7 @@ class Review:
             "randomized": cut.size,
             **dict(zip(("treated", "outcomes", "events"), _by_arm(design, arm, treated, known, event), strict=True)),
             "current": current,
+            "last_arm": data.main.arm[cut.rows, np.maximum(cut.size - 1, 0)],
             "number": state.cohort[:, NUMBER].astype(int),
             "cohort_treated": cohort_treated,
             "cohort_events": (event & own).sum(1),

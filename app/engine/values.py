@@ -101,6 +101,7 @@ class Values:
             return cut.pool(cut.totals(design.primary_endpoint)[int(name == "events")])
         variables: dict[str, Callable[[], Any]] = {
             "n": lambda: self.cut.randomized,
+            "dose": lambda: np.nan_to_num(layout.doses),
             "participants": lambda: self.cut.size[:, None, None],
             "max_participants": lambda: self.state.size[:, None, None],
             "accruing": lambda: layout.in_populations(

@@ -27,7 +27,7 @@ def measure(design: Design, played: Played, errors: bool, others: bool) -> Summa
         _endings(design, played, tally)
         if design.endpoints[design.primary_endpoint].type == "binary":
             _failures(design, played, tally)
-        if design.models:
+        if design.models and next(iter(design.models.values())).has_truth:
             _estimates(design, played, tally)
     return tally.summary
 

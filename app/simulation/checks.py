@@ -77,10 +77,8 @@ def _share_faults(behaviour: Behaviour, endpoint: Endpoint, arms: tuple[str, ...
         yield "only an ordinal or categorical endpoint has this"
     elif by_arm.keys() != set(arms):
         yield f"give one list for all arms, or one for each of {listed(arms)}"
-    elif any(len(shares) != len(endpoint.levels) for shares in by_arm.values()):
-        yield f"give a share for each of the {len(endpoint.levels)} levels"
-    elif wrong := [sum(shares) for shares in by_arm.values() if not math.isclose(sum(shares), 1, abs_tol=1e-6)]:
-        yield f"the shares add up to {wrong[0]:g}, not 1"
+    else:
+        yield from endpoint.share_faults(list(by_arm.values()))
 
 
 def _scenario(scenario: Scenario, design: Design) -> Iterator[Problem]:

@@ -1,6 +1,7 @@
 """The posterior of a small model with a density of its own, as weighted points: a grid, or draws."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,6 +9,14 @@ from numpy.typing import NDArray
 
 from app.stats.arrays import Bools, Estimate, Floats, Ints
 from app.stats.contrast import Scale, contrast
+
+RESAMPLED = 0.4
+"""What a draw is taken to be worth, against an independent one, when it was resampled from weighted draws."""
+
+
+def draws_for(precision: float) -> int:
+    """So many resampled draws give any probability that standard error."""
+    return round(0.25 / RESAMPLED / precision**2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +31,7 @@ class Particles:
     """[T, S]: the weights of a coarser grid on the same points; None for draws."""
     sign: int
     populations: int
+    efficiency: float = field(default=1.0, kw_only=True)
 
     def __getitem__(self, index: Ints) -> Self:
         return replace(
@@ -38,7 +48,7 @@ class Particles:
         if self.coarse is not None:
             error = np.abs(summed(values, self.coarse) - mean)
         else:
-            squares = self.weights**2
+            squares = self.weights**2 / self.efficiency
             error = np.sqrt(summed((values - mean[..., None]) ** 2, squares) + squares.sum(1)[:, None] ** 2)
         return Estimate(self.spread(mean), self.spread(error))
 
@@ -101,6 +111,48 @@ class Particles:
         error = 2 * self.average(values <= quantile).error[:, 0, :, None]
         width = at(probability + error) - at(probability - error)
         return Estimate(self.spread(quantile[..., 0]), self.spread(width[..., 0] / 4))
+
+
+@dataclass(frozen=True, eq=False)
+class ByPopulation:
+    """The particles of each population, side by side."""
+
+    parts: Sequence[Particles]
+
+    def __getitem__(self, index: Ints) -> "ByPopulation":
+        return ByPopulation([part[index] for part in self.parts])
+
+    def best(self, contenders: Bools) -> Estimate:
+        return self._joined(Particles.best, contenders)
+
+    def contrast_above(self, reference: Ints, scale: Scale, amount: Floats | float) -> Estimate:
+        return self._joined(lambda part, own: part.contrast_above(reference, scale, own), amount)
+
+    def contrast_mean(self, reference: Ints) -> Estimate:
+        return self._joined(lambda part, _: part.contrast_mean(reference))
+
+    def contrast_quantile(self, reference: Ints, scale: Scale, probability: float) -> Estimate:
+        return self._joined(lambda part, _: part.contrast_quantile(reference, scale, probability))
+
+    def above(self, value: Floats | float) -> Estimate:
+        return self._joined(Particles.above, value)
+
+    def mean(self) -> Estimate:
+        return self._joined(lambda part, _: part.mean())
+
+    def variance(self) -> Estimate:
+        return self._joined(lambda part, _: part.variance())
+
+    def quantile(self, probability: float) -> Estimate:
+        return self._joined(lambda part, _: part.quantile(probability))
+
+    def diagnostics(self, trial: int) -> dict[str, Any]:
+        return self.parts[0].diagnostics(trial)
+
+    def _joined(self, answer: Callable[[Particles, Any], Estimate], given: Any = 0.0) -> Estimate:
+        trials, arms, _ = self.parts[0].values.shape
+        given = np.broadcast_to(given, (trials, len(self.parts), arms))
+        return Estimate(*np.concatenate([answer(part, given[:, [at]]) for at, part in enumerate(self.parts)], 2))
 
 
 def normalised(log_weights: NDArray[Any]) -> NDArray[Any]:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from app.stats.allocation.bandit import Bandit, WinStay
 from app.stats.allocation.blocks import Blocks
 from app.stats.allocation.boin import Boin
 from app.stats.allocation.minimization import Minimization
@@ -13,6 +14,16 @@ from app.stats.allocation.three_plus_three import ThreePlusThree
 from app.stats.allocation.weighted import Adaptive, Fixed
 
 Allocation = Annotated[
-    Fixed | Adaptive | Blocks | Minimization | ThreePlusThree | Boin | ClosestDose | BestDose | Stages,
+    Fixed
+    | Adaptive
+    | Blocks
+    | Minimization
+    | ThreePlusThree
+    | Boin
+    | ClosestDose
+    | BestDose
+    | Stages
+    | Bandit
+    | WinStay,
     Field(discriminator="kind"),
 ]

@@ -34,6 +34,8 @@ class Progress:
     """[T, A]"""
     current: Ints
     """[T]: the arm with the highest weight in the table."""
+    last_arm: Ints
+    """[T]: the latest participant's."""
     number: Ints
     """[T]: of the current cohort, from 1."""
     cohort_treated: Floats

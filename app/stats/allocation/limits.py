@@ -11,7 +11,7 @@ from app.errors import Problem
 from app.stats.arrays import Bools, Floats
 from app.stats.data import MAX_ARMS
 from app.stats.expressions import Expression
-from app.stats.part import Part
+from app.stats.part import Part, Probability
 
 _SLACK = 1e-9
 _NEXT_TO_NOTHING = 1e-200
@@ -24,10 +24,11 @@ class Limits(Part):
     floor: Expression = Expression(0)
     cap: Expression = Expression(1)
     control_share: Annotated[Literal["sqrt", "match"] | Expression | None, Field(union_mode="left_to_right")] = None
+    control_floor: Probability | None = Field(None, description="The least that the control gets, whatever its weight.")
 
     @property
     def limited(self) -> bool:
-        return bool(self.control_share or self._table[0].any() or (self._table[1] < 1).any())
+        return bool(self.control_share or self.control_floor or self._table[0].any() or (self._table[1] < 1).any())
 
     @cached_property
     def _table(self) -> Floats:
@@ -52,6 +53,9 @@ class Limits(Part):
         floor, cap, share = self._table[:, count]
         fixed = control & (count > 1) & ~np.isnan(share)
         shares = _within(weights, offered & ~fixed, np.where(fixed, share, 0), floor, cap)
+        if self.control_floor and (short := control & (shares < self.control_floor)).any():
+            lifted = _within(weights, offered & ~short, short * self.control_floor, floor, cap)
+            shares = np.where(short.any(-1, keepdims=True), lifted, shares)
         return np.where(shares < _NEXT_TO_NOTHING**0.5, 0, shares)
 
     def range_problems(self, arms: int) -> Iterator[Problem]:
@@ -71,6 +75,9 @@ class Limits(Part):
         fixed = with_control and self.control_share not in (None, "match")
         if fixed and not floor - _SLACK <= share <= cap + _SLACK:
             yield Problem(f"{case} the control's share is {share:g}; it must lie within floor and cap", "control_share")
+        least = self.control_floor if with_control else None
+        if least and (fixed or least > cap or (open_arms - 1) * floor > 1 - least + _SLACK):
+            yield Problem(f"{case} it does not fit with the control's share, the floor or the cap", "control_floor")
         rest, arms = (1 - share, open_arms - 1) if fixed else (1.0, open_arms)
         left = f"the {rest:g} that the control's share leaves" if fixed else "1"
         if arms * floor > rest + _SLACK:
@@ -86,6 +93,7 @@ class Limits(Part):
         }.get(self.control_share, f" The control gets {self.control_share}.")
         floor = f" No open arm gets less than {self.floor}." if self._table[0].any() else ""
         cap = f" No arm gets more than {self.cap}." if (self._table[1] < 1).any() else ""
+        control += f" The control gets at least {self.control_floor:g}." if self.control_floor else ""
         return control + floor + cap
 
 

@@ -8,6 +8,7 @@ from app.stats.endpoints.binary import Binary
 from app.stats.endpoints.continuous import Continuous
 from app.stats.endpoints.count import EventCount
 from app.stats.endpoints.levels import Categories, Ordinal
+from app.stats.endpoints.staged import Staged
 from app.stats.endpoints.time_to_event import TimeToEvent
 from app.stats.endpoints.timed_binary import TimedBinary
 from app.stats.endpoints.treatment import Administrations, DoseReceived
@@ -20,6 +21,7 @@ Endpoint = Annotated[
     | Ordinal
     | Categories
     | TimedBinary
+    | Staged
     | DoseReceived
     | Administrations,
     Field(discriminator="type"),

@@ -42,6 +42,11 @@ class BaseModel(Part):
         return endpoint
 
     @property
+    def has_truth(self) -> bool:
+        """Whether a scenario's truth says what its parameter really is."""
+        return True
+
+    @property
     def reports_latest(self) -> bool:
         """Whether its parameters are those at the time of the latest outcomes, and not an average over time."""
         return False

@@ -41,6 +41,7 @@ Skeleton = Annotated[
 
 class Crm(BaseModel):
     kind: Literal["crm"]
+    impute: None = None
     skeleton: Skeleton
     curve: Literal["power", "logistic", "tanh"] = "power"
     intercept: Annotated[Number, Field(ge=0.5, le=10)] = Field(3.0, description="Of the logistic curve.")

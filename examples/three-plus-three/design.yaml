@@ -1,0 +1,18 @@
+format: 1
+title: First-in-human escalation by the 3+3 rule
+blinding: open
+review: all
+arms:
+  - {id: 10mg, dose: 10}
+  - {id: 20mg, dose: 20}
+  - {id: 40mg, dose: 40}
+  - {id: 80mg, dose: 80}
+  - {id: 160mg, dose: 160}
+endpoints:
+  toxicity: {type: binary, better: lower, due_days: 28}
+  dose_received: {type: dose_received, doses: [10, 20, 40, 80, 160]}
+allocation:
+  kind: three_plus_three
+  start: 10mg
+  sentinels: {days: 7}
+max_participants: 36    # six a dose, and six replacements
