@@ -4,11 +4,13 @@ import logging
 import os
 import threading
 import time
+from collections.abc import Callable
+from functools import partial
 
 from celery import signals
 from celery.beat import Scheduler
 
-from app.conduct import health, jobs, looks
+from app.conduct import checkpoints, delivery, health, jobs, looks
 from app.conduct.service import open_service
 from app.infra.broker import RUN_JOB, TICK, TICK_EXPIRES_SECONDS, TRIALS_QUEUE, CeleryBroker, celery_app
 from app.infra.logs import configure_logs
@@ -60,20 +62,28 @@ def _configure_logs(**_: object) -> None:
 def _worker_ready(**_: object) -> None:
     """A worker that only simulates gives way to everything else, and its life says nothing about the looks."""
     if TRIALS_QUEUE in app.amqp.queues.consume_from:
-        threading.Thread(target=_keep_beating, args=["worker"], daemon=True).start()
+        _repeat("heartbeat", partial(health.beat, service, "worker"), health.HEARTBEAT.total_seconds())
+        _repeat("delivery", partial(delivery.send_due, service), settings.tick_seconds)
+        if settings.checkpoints:
+            _repeat("checkpoint", partial(checkpoints.append, service, settings.checkpoints, {}), checkpoints.SECONDS)
     else:
         os.nice(19)
 
 
 @signals.beat_init.connect
 def _scheduler_ready(**_: object) -> None:
-    threading.Thread(target=_keep_beating, args=["scheduler"], daemon=True).start()
+    _repeat("heartbeat", partial(health.beat, service, "scheduler"), health.HEARTBEAT.total_seconds())
 
 
-def _keep_beating(process: str) -> None:
-    while True:
-        try:
-            health.beat(service, process)
-        except Exception:
-            log.exception("heartbeat failed")
-        time.sleep(health.HEARTBEAT.total_seconds())
+def _repeat(name: str, task: Callable[[], None], seconds: float) -> None:
+    """In a thread of its own, so that it needs no broker and a slow mail server delays no look."""
+
+    def loop() -> None:
+        while True:
+            try:
+                task()
+            except Exception:
+                log.exception("%s failed", name)
+            time.sleep(seconds)
+
+    threading.Thread(target=loop, daemon=True).start()

@@ -1,18 +1,19 @@
-"""Who is calling, and the answer. A route gets its `Call` only by naming a permission in `allow`."""
+"""Who is calling, and the answer. A route gets its `Call` only from `allow`, `logged_in` or `public`."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, TypeVar
+from urllib.parse import urlencode
 
-from fastapi import APIRouter, Query, Request, Response, Security
+from fastapi import APIRouter, Depends, Query, Request, Response, Security
 from fastapi.openapi.models import HTTPBearer
 from fastapi.security.base import SecurityBase
 from pydantic import BaseModel, Field
 
 from app.api.problems import MEDIA_TYPE, ProblemDetails
 from app.api.routing import StrictRoute
-from app.conduct import access, signatures
+from app.conduct import access, sessions, signatures
 from app.conduct.errors import NotFoundError, UnauthenticatedError
 from app.conduct.inputs import ID_PATTERN
 from app.conduct.roles import HOLDERS, Actor, Permission
@@ -46,7 +47,7 @@ class Call:
 
     def signer(self, body: signatures.Signed) -> Actor:
         """The actor for an action that signs or re-authenticates."""
-        return signatures.confirm(self.service, self.actor, body.signature)
+        return sessions.confirm(self.service, self.actor, body.signature)
 
     def answer(self, model: type[Answer], values: Mapping[Any, Any], status: int = 200) -> Response:
         body = model.model_validate({"test": self.test, **values}).model_dump_json(exclude_unset=True)
@@ -56,25 +57,53 @@ class Call:
 class Guard(SecurityBase):
     model, scheme_name = HTTPBearer(), "token"
 
-    def __init__(self, permission: Permission) -> None:
+    def __init__(self, permission: Permission | None) -> None:
         self.permission = permission
 
     def __call__(self, request: Request) -> Call:
+        service, secret = request.app.state.service, self.secret(request)
+        if self.permission is None:
+            return Call(service, access.person(service, secret), "", False)
+        trial = request.path_params.get("trial")
+        if trial is not None and not re.fullmatch(ID_PATTERN, trial):
+            raise NotFoundError("That is not a trial's id.")
+        actor, test = access.identify(service, secret, trial, self.permission, request.headers.get("equipoise-role"))
+        request.state.test = test
+        access.require(actor, self.permission)
+        if actor.unblinded:
+            asked = [(name, value) for name, value in request.path_params.items() if name != "trial"]
+            what = urlencode(asked + request.query_params.multi_items())
+            access.note_view(service, actor, trial or "", self.permission, request.scope["endpoint"].__name__, what)
+        return Call(service, actor, trial or "", test)
+
+    def secret(self, request: Request) -> str:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             raise UnauthenticatedError("Send a token in the header `Authorization: Bearer ...`.")
-        service, trial = request.app.state.service, request.path_params.get("trial")
-        if trial is not None and not re.fullmatch(ID_PATTERN, trial):
-            raise NotFoundError("That is not a trial's id.")
-        actor, test = access.identify(service, token.strip(), trial)
-        request.state.test = test
-        access.require(actor, self.permission)
-        return Call(service, actor, trial or "", test)
+        return token.strip()
+
+
+@dataclass(frozen=True)
+class Public:
+    why: str
+
+    async def __call__(self, request: Request) -> Call:
+        return Call(request.app.state.service, Actor("unknown"), "", False)
 
 
 def allow(permission: Permission) -> Any:
     """The OpenAPI document lists the permission's roles as the route's security requirement."""
     return Security(Guard(permission), scopes=sorted(HOLDERS[permission]))
+
+
+def logged_in() -> Any:
+    """For what a person does to their own account."""
+    return Security(Guard(None))
+
+
+def public(why: str) -> Any:
+    """For a route that needs no token."""
+    return Depends(Public(why))
 
 
 def router(tag: str) -> APIRouter:

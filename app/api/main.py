@@ -1,13 +1,15 @@
 """The app factory."""
 
+from importlib import import_module
 from importlib.metadata import version
+from pkgutil import iter_modules
 from typing import Any, Literal
 
 from fastapi import FastAPI, Response
 from pydantic import BaseModel
 
+from app.api import routes
 from app.api.problems import ProblemDetails, handle_errors
-from app.api.routes import analyses, audit, events, inspection, kits, participants, pauses, simulations, tokens, trials
 from app.api.routing import AccessLog
 from app.conduct.health import alive
 from app.conduct.service import Service, open_service
@@ -43,8 +45,9 @@ def create_app(service: Service) -> FastAPI:
     app.state.service = service
     app.add_middleware(AccessLog)
     handle_errors(app)
-    for module in (participants, trials, tokens, analyses, simulations, audit, kits, events, pauses, inspection):
-        app.include_router(module.routes)
+    # Routes are tried in order, so the busiest go first.
+    for module in sorted(iter_modules(routes.__path__), key=lambda each: each.name != "participants"):
+        app.include_router(import_module(f"{routes.__name__}.{module.name}").routes)
 
     @app.get("/health", responses={503: {"model": Health}})
     def health(response: Response) -> Health:

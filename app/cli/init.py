@@ -4,7 +4,7 @@ import argparse
 import json
 
 from app.cli import migrate as migrate_command
-from app.conduct.access import create_administrator
+from app.conduct.grants import create_administrator
 from app.errors import InputError, Problem
 from app.infra.database import Database
 from app.infra.keys import create_key
@@ -26,13 +26,18 @@ def run(arguments: argparse.Namespace) -> int:
 
 def initialise(settings: Settings, *, admin: str) -> str:
     """Returns the administrator's token."""
-    if not admin.strip() or not admin.isprintable():
-        raise InputError(Problem("give a name, on one line", "--admin"))
+    name = checked_name(admin, "--admin")
     migrate(settings)
     database = Database(settings.database)
     try:
-        token = create_administrator(database, name=admin.strip())
+        token = create_administrator(database, name=name)
     finally:
         database.engine.dispose()
     create_key(settings)  # Only now: a store that has lost its key must not be given another.
     return token
+
+
+def checked_name(name: str, option: str) -> str:
+    if not name.strip() or not name.isprintable():
+        raise InputError(Problem("give a name, on one line", option))
+    return name.strip()

@@ -1,88 +1,160 @@
-"""Tokens. Only their hashes are stored, and each call looks its token up, so revoking one takes effect at once."""
+"""Who is acting, and whether they may. Each call looks its secret up, so revoking a role takes effect at once."""
 
 import secrets
-from datetime import UTC, datetime
+from dataclasses import replace
+from datetime import datetime, timedelta
 from hashlib import sha256
-from typing import Any
 
 from sqlalchemy import bindparam, select
 
-from app.conduct.errors import ForbiddenError, NotFoundError, UnauthenticatedError
-from app.conduct.history import changing
-from app.conduct.roles import AT_A_SITE, HOLDERS, Actor, Permission, Role
+from app.conduct import access_log
+from app.conduct.errors import ConflictError, ForbiddenError, NotFoundError, UnauthenticatedError
+from app.conduct.history import Record
+from app.conduct.roles import HOLDERS, ONCE_APPROVED, SHOWS_NO_RESULTS, Actor, Permission, Role
 from app.conduct.service import Service
-from app.conduct.tables import sites, tokens, trials
-from app.errors import InputError, Problem
-from app.infra.database import Database
+from app.conduct.tables import trials
+from app.conduct.tables.access import accounts, grants, sessions
 
-_HOLDER = (
-    select(tokens.c.trial, tokens.c.id, tokens.c.name, tokens.c.role, tokens.c.site, trials.c.mode)
-    .outerjoin_from(tokens, trials, trials.c.id == bindparam("trial"))
-    .where(tokens.c.hash == bindparam("hash"), tokens.c.revoked_at.is_(None))
+TOKEN_PREFIX, SESSION_PREFIX = "eq_", "eqs_"
+LONGEST_SESSION = timedelta(hours=12)
+NOTE_USE_AFTER = timedelta(seconds=10)  # So that a burst of calls costs one write.
+
+_TRIAL = trials.c["mode", "unblinded_at"]
+_TOKEN = (
+    select(*grants.c["trial", "id", "name", "role", "site", "ends_at", "approved_epoch"], *_TRIAL)
+    .outerjoin_from(grants, trials, trials.c.id == bindparam("trial"))
+    .where(grants.c.token_hash == bindparam("hash"), grants.c.revoked_at.is_(None))
+)
+_SESSION = (
+    select(sessions, *accounts.c["name", "administrator", "epoch", "expires_at"], *_TRIAL)
+    .join_from(sessions, accounts)
+    .outerjoin(trials, trials.c.id == bindparam("trial"))
+    .where(sessions.c.hash == bindparam("hash"))
 )
 
 
-def identify(service: Service, token: str, trial: str | None) -> tuple[Actor, bool]:
-    """The token's holder, if the token is good for `trial` (None for the server), and whether that is a test trial."""
+def identify(
+    service: Service, secret: str, trial: str | None, permission: Permission, grant: str | None = None
+) -> tuple[Actor, bool]:
+    """Who has this token or session in `trial` (None for the server), and whether that is a test trial.
+
+    A person with several roles acts in one that has the permission, or in the one that `grant` names.
+    """
+    if secret.startswith(SESSION_PREFIX):
+        return _person_in_role(service, secret, trial, permission, grant)
     with service.database.read() as connection:
-        found = connection.execute(_HOLDER, {"hash": _digest(token), "trial": trial}).first()
+        found = connection.execute(_TOKEN, {"hash": digest(secret), "trial": trial}).first()
     if found is None:
         raise UnauthenticatedError("The token is unknown or revoked.")
-    own_trial, token_id, name, role, site, mode = found
+    own_trial, grant, name, role, site, ends_at, approval, mode, unblinded_at = found
+    if ends_at and ends_at <= service.sources.now():
+        raise UnauthenticatedError("The token has expired.")
     if own_trial not in (None, trial):
         raise ForbiddenError(f"This token is for the trial {own_trial!r} only.")
-    if trial is not None and mode is None:
-        raise NotFoundError(f"There is no trial {trial!r}.")
-    label = f"{name} ({role}, token {token_id})" if own_trial else f"{name} (server administrator)"
-    return Actor(label, Role(role), site), mode == "test"
+    _require_trial(trial, mode)
+    label = f"{name} ({role}, token {grant})" if own_trial else f"{name} (server administrator)"
+    approved = mode == "test" or approval is not None
+    return Actor(label, Role(role), site, name, grant, approved, _lifted(role, approved, unblinded_at)), mode == "test"
+
+
+def note_view(service: Service, actor: Actor, trial: str, permission: Permission, view: str, what: str) -> None:
+    """Log an unblinded actor's call before it is answered: no entry, no answer."""
+    if permission not in SHOWS_NO_RESULTS:
+        with service.database.write() as connection:
+            access_log.record(connection, service.sources.now(), actor.label, view, what, trial)
 
 
 def require(actor: Actor, permission: Permission) -> None:
-    if actor.role not in HOLDERS[permission]:
+    if not actor.holds(permission):
         raise ForbiddenError(f"This needs the role {' or '.join(sorted(HOLDERS[permission]))}, not {actor.role}.")
+    if permission in ONCE_APPROVED:
+        require_approved(actor)
 
 
-def create_administrator(database: Database, *, name: str) -> str:
-    """The first token of a new store."""
-    token, row = _mint(name, Role.ADMIN)
-    with database.write() as connection:
-        if connection.scalar(select(tokens.c.hash).where(tokens.c.trial.is_(None))):
-            raise InputError("This store already has its administrator.")
-        connection.execute(tokens.insert(), row | {"created_at": datetime.now(UTC)})
-    return token
+def require_approved(actor: Actor) -> None:
+    if not actor.approved:
+        raise ForbiddenError("This needs a role that a second person has approved.")
 
 
-def grant(
-    service: Service, *, actor: Actor, trial: str, name: str, role: Role, site: str | None
-) -> tuple[str, dict[str, Any]]:
-    """A new token, which is shown this once, and its row."""
-    if (role in AT_A_SITE) != (site is not None):
-        raise InputError(Problem(f"the role {role} {'needs a' if site is None else 'takes no'} site", "site"))
-    token, row = _mint(name, role)
-    with changing(service, trial, actor) as history:
-        if site and not history.connection.scalar(select(sites.c.id).filter_by(trial=trial, id=site)):
-            raise InputError(Problem(f"the trial has no site {site!r}", "site"))
-        row |= {"site": site, "created_at": history.now, "revoked_at": None}
-        history.begin("token.granted")
-        return token, history.add(tokens, row)
+def person(service: Service, secret: str) -> Actor:
+    """The person who has this session, in no role."""
+    if not secret.startswith(SESSION_PREFIX):
+        raise UnauthenticatedError("This is for a person who has logged in, not for a token.")
+    return _as_actor(_use_session(service, secret, None))
 
 
-def revoke(service: Service, *, actor: Actor, trial: str, token: str, reason: str) -> dict[str, Any]:
-    with changing(service, trial, actor) as history:
-        row = history.connection.execute(select(tokens).filter_by(trial=trial, id=token)).mappings().first()
-        if row is None:
-            raise NotFoundError(f"The trial has no token {token!r}.")
-        if row["revoked_at"] is None:
-            history.begin("token.revoked", reason=reason)
-            history.change(tokens, row, revoked_at=history.now)
-        return dict(row, revoked_at=row["revoked_at"] or history.now)
+def standing(grant: Record, epoch: int | None, now: datetime) -> str:
+    """`epoch` is the account's, and None for a token."""
+    if grant["revoked_at"]:
+        return "revoked"
+    if grant["ends_at"] and grant["ends_at"] <= now:
+        return "ended"
+    if grant["approved_epoch"] == (epoch or 0):
+        return "approved"
+    return "pending" if grant["needs_approval"] else "active"
 
 
-def _mint(name: str, role: Role) -> tuple[str, dict[str, Any]]:
-    token = f"eq_{secrets.token_urlsafe(32)}"
-    return token, {"id": secrets.token_hex(6), "hash": _digest(token), "name": name, "role": role.value}
+def mint(prefix: str) -> tuple[str, str]:
+    """A new secret, and the digest to store."""
+    secret = prefix + secrets.token_urlsafe(32)
+    return secret, digest(secret)
 
 
-def _digest(token: str) -> str:
+def digest(secret: str) -> str:
     # 256 random bits need no salt and no slow hash.
-    return sha256(token.encode()).hexdigest()
+    return sha256(secret.encode()).hexdigest()
+
+
+def _person_in_role(
+    service: Service, secret: str, trial: str | None, permission: Permission, grant: str | None
+) -> tuple[Actor, bool]:
+    session = _use_session(service, secret, trial)
+    who, test = _as_actor(session), session["mode"] == "test"
+    if session["administrator"]:
+        _require_trial(trial, session["mode"])
+        return replace(who, label=f"{who.label} (server administrator)", role=Role.ADMIN), test
+    with service.database.read() as connection:
+        query = select(grants).filter_by(trial=trial, account=who.account).order_by(grants.c.entry)
+        rows = [row for row in connection.execute(query).mappings() if grant in (None, row["id"])]
+    now, roles, waiting = service.sources.now(), [], False
+    for row in rows:
+        status = standing(row, session["epoch"], now)
+        waiting |= status == "pending"
+        if status in ("active", "approved"):
+            approved, role = test or status == "approved", Role(row["role"])
+            lifted = _lifted(role, approved, session["unblinded_at"])
+            held = replace(who, label=f"{who.label} ({role})", role=role, site=row["site"], grant=row["id"])
+            roles.append(replace(held, approved=approved, blind_lifted=lifted))
+    if not roles:
+        raise ForbiddenError("Your role waits for a second person's approval." if waiting else "You have no role here.")
+    roles = [each for each in roles if each.holds(permission)] or roles[:1]
+    if len({each.site for each in roles}) > 1:
+        choices = ", ".join(f"{each.grant} ({each.role} at {each.site})" for each in roles)
+        raise ConflictError(f"You work at several sites. Name one of your roles: {choices}.")
+    return roles[0], test
+
+
+def _use_session(service: Service, secret: str, trial: str | None) -> Record:
+    with service.database.read() as connection:
+        row = connection.execute(_SESSION, {"hash": digest(secret), "trial": trial}).mappings().first()
+    now, idle = service.sources.now(), timedelta(minutes=service.settings.idle_minutes)
+    if row is None or now >= min(row["seen_at"] + idle, row["opened_at"] + LONGEST_SESSION, row["expires_at"]):
+        raise UnauthenticatedError("The session has ended. Log in again.")
+    if now - row["seen_at"] >= NOTE_USE_AFTER:
+        with service.database.write() as connection:
+            connection.execute(sessions.update().filter_by(hash=row["hash"]).values(seen_at=now))
+    return row
+
+
+def _as_actor(session: Record) -> Actor:
+    name, account = session["name"], session["account"]
+    return Actor(f"{name} <{account}>", name=name, account=account, session=session["hash"])
+
+
+def _lifted(role: str, approved: bool, unblinded_at: datetime | None) -> bool:
+    return unblinded_at is not None and role == Role.AUDITOR and approved
+
+
+def _require_trial(trial: str | None, mode: str | None) -> None:
+    if trial is not None and mode is None:
+        raise NotFoundError(f"There is no trial {trial!r}.")

@@ -13,6 +13,7 @@ from app.conduct.in_force import InForce, in_force, state_of
 from app.conduct.jobs import enqueue
 from app.conduct.roles import Actor
 from app.conduct.service import Service
+from app.conduct.signatures import with_signatures
 from app.conduct.tables import analyses, audit, jobs, runs
 from app.engine import single
 from app.engine.state import Look
@@ -127,5 +128,6 @@ def describe(service: Service, trial: str, analysis: int) -> dict[str, Any]:
         state = state_of(connection, trial, row["release"])
     run = standing_run(all_runs)
     row["merged_looks"] = single.merged_looks(state, single.from_json(Look, row["look"]))
+    row["signatures"] = with_signatures(service, trial, [run])[0]["signatures"]
     row["runs"] = [dict(each, failure=each["results"]["failure"]) for each in all_runs]
     return row | dict(run["results"]) | {name: run[name] for name in ("seed", "precision", "versions")}

@@ -7,7 +7,7 @@ from typing import Any
 GENESIS = "0" * 64
 OPEN_SUBJECTS = frozenset(
     {"trial", "site", "token", "clock", "participant", "outcome", "kit", "envelope", "design"}
-    | {"role", "training", "lock", "blind", "subscription"}
+    | {"role", "lock", "blind", "webhook"}
 )
 
 

@@ -11,6 +11,7 @@ from app.conduct.history import Record
 from app.conduct.in_force import Version, sites_of
 from app.conduct.standing import Kind, end_of_follow_up, exclusion, standing_events
 from app.conduct.tables import allocations, audit, events, outcomes
+from app.conduct.tables.access import locks
 from app.design import Design
 from app.engine.records import Participant, Report, data_of
 from app.stats.data import Data
@@ -21,6 +22,7 @@ COLUMNS = {
     allocations: ("entry", "participant", "arm", "factors", "randomized_at", "site", "probabilities", "origin"),
     outcomes: ("entry", "participant", "endpoint", "visit", "value", "received_at"),
     events: ("entry", "participant", "kind", "details", "happened_at", "at"),
+    locks: ("entry", "arm", "step"),
 }
 
 
@@ -30,9 +32,18 @@ class Rows(NamedTuple):
     allocated: Sequence[Record]
     reported: Sequence[Record]
     events: Sequence[Record]
+    locks: Sequence[Record]
 
     def up_to(self, counter: int) -> "Rows":
         return Rows(*([row for row in rows if row["entry"] <= counter] for rows in self))
+
+    @property
+    def admitted(self) -> Sequence[Record]:
+        """The outcomes, without those that came while their participant's arm was locked and still is."""
+        since = {row["arm"]: row for row in self.locks if row["arm"] and row["step"] in ("locked", "unlocked")}
+        locked = {arm: row["entry"] for arm, row in since.items() if row["step"] == "locked"}
+        last = {row["participant"]: locked[row["arm"]] for row in self.allocated if row["arm"] in locked}
+        return [row for row in self.reported if row["entry"] <= last.get(row["participant"], row["entry"])]
 
     @property
     def drawn(self) -> Iterable[tuple[str, Mapping[str, float]]]:
@@ -79,7 +90,7 @@ def cut_participants(connection: Connection, trial: Record, version: Version, co
 def participants(trial: Record, version: Version, sites: Mapping[str, Record], rows: Rows) -> list[Participant]:
     """In order of allocation. The arm comes from the allocation alone."""
     reports: dict[str, dict[str, list[Report]]] = {}
-    for row in rows.reported:
+    for row in rows.admitted:
         if endpoint := version.design.endpoints.get(row["endpoint"]):  # A later version may have added it.
             series = endpoint.series_at(row["endpoint"], row["visit"])
             versions = reports.setdefault(row["participant"], {}).setdefault(series, [])

@@ -16,7 +16,7 @@ from typing import IO, Any, Literal
 import orjson
 from pydantic import BaseModel, Field, ValidationError
 
-from app.conduct import allocations, chain, envelopes, kits, pauses
+from app.conduct import allocations, chain, envelopes, kits, knowledge, pauses, signatures
 from app.conduct.history import changing, read_trial
 from app.conduct.in_force import secret_of
 from app.conduct.records import TABLES, Records, columns_of, parsed, stored_records
@@ -39,6 +39,7 @@ BLINDED = {
     "kits": [*kits.BLINDED_COLUMNS],
     "envelopes": [*envelopes.BLINDED_COLUMNS],
     "pauses": [*pauses.BLINDED_COLUMNS],
+    "signatures": columns_of("signatures"),
     "audit": ["trial", "number", "at", "actor", "action", "content", "hidden", "hash"],
 }
 README = """\
@@ -47,7 +48,8 @@ UTF-8, with an apostrophe before any text that a spreadsheet would take for a fo
 
 audit is the trial's history. A row of another table was added by the audit entry whose number is its `entry`.
 manifest.json says whether this export is blinded, and holds the trial's secret once the trial has been unblinded.
-`equipoise verify FILE` checks all of it. Equipoise's manual (docs/audit.md) has the formulas for checking it yourself.
+who_knew.json says who could see arms or results, who did, and when.
+`equipoise verify FILE` checks the tables. Equipoise's manual (docs/audit.md) has the formulas for checking it yourself.
 """
 
 
@@ -83,6 +85,8 @@ def export(service: Service, *, actor: Actor, trial: str) -> IO[bytes]:
         )
         archive.writestr("README.txt", README)
         archive.writestr("manifest.json", manifest.model_dump_json(indent=2))
+        knew = knowledge.who_knew(connection, trial, unblinded=actor.unblinded)
+        archive.writestr("who_knew.json", orjson.dumps(knew, option=orjson.OPT_INDENT_2))
         for name, columns in manifest.tables.items():
             _write_table(archive, name, columns, _blinded_rows(records, name) if manifest.blinded else records(name))
     file.seek(0)
@@ -91,6 +95,8 @@ def export(service: Service, *, actor: Actor, trial: str) -> IO[bytes]:
 
 def _blinded_rows(records: Records, name: str) -> Iterator[dict[str, Any]]:
     rows = map(chain.blinded, records(name)) if name == "audit" else records(name)
+    if name == "signatures":
+        rows = (row for row in rows if row["meaning"] in signatures.OPEN_MEANINGS)
     return ({column: row[column] for column in BLINDED[name]} for row in rows if name != "pauses" or not row["arm"])
 
 

@@ -10,13 +10,17 @@ from typing import Any
 import orjson
 from sqlalchemy import Connection, Insert, RowMapping, Table, bindparam, select
 
+from app.conduct import notices
 from app.conduct.chain import entry_hash
-from app.conduct.errors import NotFoundError
+from app.conduct.errors import ConflictError, NotFoundError
 from app.conduct.roles import Actor
 from app.conduct.service import Service
 from app.conduct.tables import audit, trials
 
 Record = Mapping[Any, Any]
+
+# The actions that a database lock refuses. A code break in an emergency is never refused.
+_DATA, _EMERGENCY = ("participant.", "outcome.", "design.", "envelope.sealed"), "participant.unblinded"
 
 _READ = select(trials).where(trials.c.id == bindparam("trial"))
 _LOCK = _READ.with_for_update(key_share=True)  # FOR NO KEY UPDATE; SQLite has locked the whole file.
@@ -52,6 +56,8 @@ class History:
         self._trial_changes: dict[str, Any] = {}
 
     def begin(self, action: str, **notes: Any) -> None:
+        if self.trial["locked_at"] and action.startswith(_DATA) and action != _EMERGENCY:
+            raise ConflictError("The trial's database is locked.")
         self.keep(counter=self.trial["counter"] + 1, changed_at=self.now)
         # The salt stops a blinded reader from trying each arm against the hash.
         self._entries.append((self.trial["counter"], action, {"salt": secrets.token_hex(16), **notes}))
@@ -84,6 +90,8 @@ class History:
             entry = stamp | {"number": number, "action": action, "content": orjson.dumps(content).decode()}
             self.keep(head=entry_hash(self.trial["head"], entry))
             self._rows.setdefault(audit, []).append(entry | {"hash": self.trial["head"]})
+            if action in notices.EVENTS:
+                notices.announce(self.service, self.connection, self.trial, action, self.now)
         for table, rows in self._rows.items():
             self.connection.execute(_insert(table), rows)
         if self._trial_changes:

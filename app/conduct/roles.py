@@ -34,6 +34,10 @@ class Permission(StrEnum):
     PAUSE = auto()
     AMEND = auto()
     LOCK = auto()
+    LOCK_ARM = auto()
+    VIEW_ROLES = auto()
+    APPROVE_ROLES = auto()
+    REPORT_DISCLOSURE = auto()
     HANDLE_KITS = auto()
     REPLACE_KIT = auto()
     BREAK_CODE = auto()
@@ -71,6 +75,10 @@ HOLDERS: dict[Permission, frozenset[Role]] = {
     Permission.PAUSE: UNBLINDED | {Role.COORDINATOR, Role.INVESTIGATOR},
     Permission.AMEND: frozenset({Role.STATISTICIAN}),
     Permission.LOCK: frozenset({Role.STATISTICIAN, Role.COORDINATOR}),
+    Permission.LOCK_ARM: UNBLINDED,
+    Permission.VIEW_ROLES: UNBLINDED | {Role.ADMIN, Role.COORDINATOR, Role.AUDITOR},
+    Permission.APPROVE_ROLES: UNBLINDED | {Role.COORDINATOR},
+    Permission.REPORT_DISCLOSURE: frozenset(Role) - {Role.EDC},
     Permission.HANDLE_KITS: frozenset({Role.PHARMACIST, Role.COORDINATOR, Role.STATISTICIAN}),
     Permission.REPLACE_KIT: AT_A_SITE,
     Permission.BREAK_CODE: frozenset({Role.INVESTIGATOR}),
@@ -87,6 +95,13 @@ HOLDERS: dict[Permission, frozenset[Role]] = {
     Permission.VIEW_OPEN_REPORTS: UNBLINDED | {Role.COORDINATOR, Role.AUDITOR},
 }
 
+# What an auditor gains at the final unblinding.
+AFTER_UNBLINDING = frozenset({Permission.VIEW_RESULTS, Permission.VIEW_OUTCOMES})
+# These lead to an arm, so in a live trial no role that the administrator gave alone has them.
+ONCE_APPROVED = frozenset({Permission.APPROVE_ROLES, Permission.CONNECT_EDC})
+# An unblinded actor's every other call is logged as a view, so that no new route can go unlogged.
+SHOWS_NO_RESULTS = frozenset({Permission.VIEW_TRIAL, Permission.VIEW_ROLES, Permission.APPROVE_ROLES})
+
 
 @dataclass(frozen=True, slots=True)
 class Actor:
@@ -95,14 +110,27 @@ class Actor:
     label: str  # As written in the audit log.
     role: Role | None = None
     site: str | None = None
-    account: str | None = None  # A person's e-mail address. A token has none.
     name: str = ""
-    approved: bool = False  # A second person vouches for the role.
-    confirmed: bool = False  # The person gave their password again for this very action.
+    grant: str | None = None
+    approved: bool = False  # A second person vouches for the role, or this is a test trial.
+    blind_lifted: bool = False  # For an auditor, by the final unblinding.
+    # A person has these, and a token has not.
+    account: str | None = None
+    session: str | None = None
+    confirmed: bool = False  # They gave their password again for this very action.
+    may_sign: bool = False  # And a code, now or at an earlier signing in this session.
 
     @property
     def unblinded(self) -> bool:
-        return self.role in UNBLINDED
+        return self.role in UNBLINDED or self.blind_lifted
+
+    @property
+    def identity(self) -> str:
+        """The same in each of a person's roles."""
+        return self.account or self.label
+
+    def holds(self, permission: Permission) -> bool:
+        return self.role in HOLDERS[permission] or (self.blind_lifted and permission in AFTER_UNBLINDING)
 
 
 SCHEDULER, WORKER = Actor("scheduler"), Actor("worker")

@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 
-from app.conduct import envelopes
+from app.conduct import envelopes, signatures
 from app.conduct.chain import GENESIS, entry_hash
 from app.conduct.history import Record, read_trial
 from app.conduct.in_force import secret_of
@@ -51,7 +51,11 @@ def check_stored(service: Service, records: Records, trial: Record) -> list[Find
 def check_history(records: Records) -> list[Finding]:
     """A broken chain vouches for nothing, so the rows are compared only with a whole one."""
     changes: Changes = {}
-    return first(check_chain(records, changes)) or first(_check_rows(records, changes))
+    return (
+        first(check_chain(records, changes))
+        or first(_check_rows(records, changes))
+        or first(_check_signatures(records))
+    )
 
 
 def check_chain(records: Records, changes: Changes) -> Iterator[Finding]:
@@ -106,6 +110,11 @@ def _check_rows(records: Records, changes: Changes) -> Iterator[Finding]:
             ahead[table] = next(readers[table], None)
     for table in readers:
         yield from unvouched(table, float("inf"))
+
+
+def _check_signatures(records: Records) -> Iterator[Finding]:
+    for entry in signatures.misplaced(records):
+        yield Finding("signatures", entry, f"The signature in entry {entry} is not of the record that it names.")
 
 
 def _place(table: str, row: dict[str, Any]) -> str:

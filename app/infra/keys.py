@@ -21,7 +21,8 @@ class ServerKey(Fernet):
     """Seals as a Fernet key does. Each other use has a key of its own, derived from this one."""
 
     def __new__(cls, text: str) -> Self:
-        return super().__new__(cls, base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()))
+        key = base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest())
+        return super().__new__(cls, key)  # type: ignore[call-arg]  # Its stub says `__init__`.
 
     def __init__(self, text: str) -> None:
         self._root = hashlib.sha256(text.encode()).digest()
@@ -44,13 +45,13 @@ def is_signed(message: bytes, signature: str, public: str) -> bool:
     return True
 
 
-def create_key(settings: Settings) -> None:
-    """Give an embedded deployment its key, unless it has one."""
+def create_key(settings: Settings, text: str | None = None) -> None:
+    """Give an embedded deployment a new key, or the one in `text`, unless it has one."""
     path = settings.data_dir / KEY_FILE
     if settings.secret_key or path.exists():
         return
     with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
-        file.write(secrets.token_urlsafe(32))
+        file.write(text or secrets.token_urlsafe(32))
         file.flush()
         os.fsync(file.fileno())
 

@@ -51,7 +51,16 @@ class Settings(BaseSettings):
 
     @property
     def database(self) -> str:
-        return self.database_url or f"sqlite:///{self.data_dir.resolve() / 'equipoise.db'}"
+        return self.database_url or f"sqlite:///{self.database_file}"
+
+    @property
+    def database_file(self) -> Path:
+        return self.data_dir.resolve() / "equipoise.db"
+
+    @property
+    def checkpoints(self) -> Path | None:
+        """Where the worker appends checkpoints. A server with no data directory must be told."""
+        return self.checkpoint_file or (None if self.database_url else self.data_dir / "checkpoints.jsonl")
 
     @property
     def broker(self) -> str:

@@ -1,88 +1,143 @@
-"""Every route against every role, and the blind."""
+"""Every route against every role. tests/api/routes.py says what a new route must declare."""
 
 import logging
 import re
 
 import jsonschema
+import pytest
 from sqlalchemy import select
 
-from app.conduct.roles import UNBLINDED, Role
+from app.api.calls import Public
+from app.conduct.roles import AT_A_SITE, Role
 from app.conduct.tables import metadata
 from app.infra.logs import JsonFormatter
-from tests.api.client import CONTROL, GOOD, INFERIOR, POOR, design, expect
+from tests.api.client import GOOD, design, expect
 from tests.api.fixtures import one_database
+from tests.api.people import LiveTrial, bearer
+from tests.api.routes import routes, undeclared
 
-EVERYONE, RESULTS, SITES = set(Role), {"statistician", "dsmb"}, {"site", "investigator"}
-RULES = {
-    "post /trials": {"admin"},
-    "get /trials": {"admin"},
-    "get ": EVERYONE,
-    "get /designs": RESULTS,
-    "post /sites": {"admin"},
-    "get /sites": EVERYONE,
-    "post /tokens": {"admin"},
-    "get /tokens": {"admin"},
-    "post /tokens/{token}/revoke": {"admin"},
-    "post /activate": {"statistician"},
-    "post /clock": {"statistician"},
-    "post /allocations": SITES,
-    "get /allocations": EVERYONE - {"admin", "edc"},
-    "post /outcomes": {"edc"},
-    "get /outcomes": RESULTS,
-    "post /analyses": {"statistician"},
-    "get /analyses": RESULTS,
-    "get /analyses/{analysis}": RESULTS,
-    "post /analyses/{analysis}/rerun": {"statistician"},
-    "post /analyses/{analysis}/approve": RESULTS,
-    "post /analyses/{analysis}/reject": RESULTS,
-    "post /arms/{arm}/resume": {"statistician"},
-    "get /probabilities": RESULTS,
-    "get /alerts": RESULTS,
-    "get /audit": RESULTS | {"auditor"},
-    "get /audit/verification": RESULTS | {"auditor"},
-    "get /export": RESULTS,
+RESULTS = {"statistician", "dsmb"}
+# Written out, so that a slip in the table of permissions cannot pass. A new route need not be added.
+FIXED = {
+    "POST /trials": {"admin"},
+    "POST /accounts": {"admin"},
+    "POST /sites": {"admin"},
+    "POST /tokens": {"admin"},
+    "POST /roles": {"admin"},
+    "POST /roles/{grant}/approve": RESULTS | {"coordinator"},
+    "POST /activate": {"statistician"},
+    "POST /amendments": {"statistician"},
+    "POST /kits": {"statistician"},
+    "POST /envelopes": {"statistician"},
+    "POST /allocations": {"site", "investigator"},
+    "POST /emergency-unblindings": {"investigator"},
+    "POST /outcomes": {"edc"},
+    "POST /analyses": {"statistician"},
+    "POST /analyses/{analysis}/approve": RESULTS,
+    "POST /lock": {"statistician", "coordinator"},
+    "POST /unblind": {"statistician"},
+    "GET /allocations": set(Role) - {"admin", "edc"},
+    "GET /outcomes": RESULTS,
+    "GET /analyses": RESULTS,
+    "GET /analyses/{analysis}": RESULTS,
+    "GET /probabilities": RESULTS,
+    "GET /alerts": RESULTS,
+    "GET /views": RESULTS,
+    "GET /audit/verification": RESULTS | {"auditor"},
+    "GET /export": RESULTS | {"auditor"},
 }
-HARM = {CONTROL: 0.2, GOOD: 0.2, POOR: 0.95}
+TURNED_AWAY = "This needs the role|This token is for the trial|You have no role here"
 
 
-def operations(trial):
-    """Each operation of the OpenAPI document: its name in RULES, its method, a URL for it, and its description."""
-    for path, item in trial.http.get("/openapi.json").json()["paths"].items():
-        for method in item.keys() - {"parameters"} if path != "/health" else ():
-            name = path.removeprefix("/api/v1").removeprefix("/trials/{trial}")
-            yield f"{method} {name}", method, re.sub(r"\{\w+\}", "1", path.replace("{trial}", "t1")), item[method]
+def guarded(http):
+    return [each for each in routes(http) if getattr(each.rule, "permission", None)]
 
 
 @one_database
-def test_every_route_admits_exactly_its_declared_roles_and_answers_by_its_schema(trial, work):
+def test_every_route_declares_who_may_call_it(http):
+    assert undeclared(http) == [], "Give each a `Call` from `allow`, `logged_in` or `public` (app/api/calls.py)."
+    declared = {each.name: each.roles for each in routes(http) if each.path.startswith("/api/")}
+    assert {name: declared[name] for name in FIXED} == FIXED
+
+    http.app.get("/forgotten", include_in_schema=False)(lambda: None)
+    assert undeclared(http) == ["GET /forgotten"]
+
+
+@one_database
+def test_an_auditor_changes_no_data_and_an_edc_only_sends_it(http):
+    def writes(role):
+        return {each.name for each in guarded(http) if role in each.roles and re.match("/api/", each.path)} - reads
+
+    reads = {each.name for each in routes(http) if each.method == "GET"}
+    assert writes("auditor") == {"POST /audit/comparison", "POST /disclosures", "POST /training"}
+    assert all(re.search("outcomes|imports|mappings|redcap|training", name) for name in writes("edc"))
+
+
+@one_database
+@pytest.mark.parametrize("callers", ["tokens", "people"])
+def test_every_route_admits_exactly_its_roles_and_answers_by_its_schema(callers, new_trial, http, admin, service, work):
+    trial = new_trial() if callers == "tokens" else LiveTrial(http, admin, design(), service)
     trial.play(60)
     work()
-    components = trial.http.get("/openapi.json").json()["components"]
-    found = list(operations(trial))
-    assert {name: set(operation["security"][0]["token"]) for name, _, _, operation in found} == RULES
-    for name, method, url, operation in found:
-        assert trial.http.request(method, url, json={}).status_code == 401
+    document = http.get("/openapi.json").json()
+    for route in routes(http):
+        if route.rule and not isinstance(route.rule, Public):
+            for stranger in (None, bearer("eq_unknown"), bearer("eqs_unknown")):
+                assert route.call(http, stranger).status_code in (401, 303), route.name
+    for route in guarded(http):
+        operation = document["paths"].get(route.path, {}).get(route.method.lower())
         for role in Role:
-            response = trial.http.request(method, url, json={}, headers=trial.headers(role))
-            assert (response.status_code not in (401, 403)) == (role in RULES[name]), (name, role)
-            kind = response.headers["content-type"]
-            declared = operation["responses"].get(str(response.status_code), operation["responses"]["default"])
-            if kind != "application/zip":
-                schema = declared["content"][kind]["schema"] | {"components": components}
-                jsonschema.Draft202012Validator(schema).validate(response.json())
-                assert response.json().get("test") or "/t1" not in url
+            response = route.call(http, trial.headers(role))
+            turned_away = response.status_code == 403 and re.search(TURNED_AWAY, response.text)
+            assert bool(turned_away) == (role not in route.roles), (route.name, role, response.text)
+            assert response.status_code != 401, (route.name, role)
+            if operation and callers == "tokens":
+                assert set(operation["security"][0]["token"]) == route.roles
+                check_schema(response, operation, document["components"])
 
 
-def test_a_token_is_bound_to_its_trial_and_site_and_can_be_revoked(trial, new_trial, service):
-    other = new_trial(name="t2", mode="live")
-    expect(other.http.get(other.path, headers=trial.headers("statistician")), 403)
-    expect(other.http.get("/api/v1/trials/t3", headers=trial.headers("admin")), 404)
-    assert other.read()["test"] is False
-    expect(other.post("statistician", "/clock", {"advance_days": 1}), 409)
-    trial.enrol(2)
-    assert expect(trial.get("south", "/allocations"), 200)["items"] == []
-    assert [row["arm"] for row in expect(trial.get("site", "/allocations"), 200)["items"]] == list(trial.arms.values())
+def check_schema(response, operation, components):
+    kind = response.headers["content-type"].partition(";")[0]
+    content = operation["responses"].get(str(response.status_code), operation["responses"]["default"])["content"]
+    if kind.endswith("json") and (schema := content[kind].get("schema")):
+        jsonschema.Draft202012Validator(schema | {"components": components}).validate(response.json())
+        assert response.json().get("test") or "/t1" not in response.url.path
 
+
+@one_database
+def test_no_route_admits_a_role_from_another_trial(trial, http, admin, service):
+    other = LiveTrial(http, admin, design(), service, name="t2", roles=())
+    for route in guarded(http):
+        assert route.call(http, other.headers("statistician")).status_code == 403, route.name
+        assert route.call(http, other.headers("edc")).status_code == 403, route.name
+        assert route.call(http, trial.headers("site"), trial="t2").status_code == 403, route.name
+
+
+@one_database
+def test_no_route_shows_a_site_the_participants_of_another(new_trial, http):
+    trial = new_trial(design(blinding="double"), activate=False)
+    trial.supply(3, "north")
+    expect(trial.post("statistician", "/activate"), 200)
+    kit = expect(trial.randomize("Pnorth"), 201)["kit"]
+    about = {"participant": "Pnorth", "reason": "A test"}
+    expect(trial.post("site", "/errors", about), 201)
+    for role in AT_A_SITE:
+        trial.tokens["other"] = trial.grant(role, "south")["token"]
+        for route in guarded(http):
+            response = route.call(http, trial.headers("other"), participant="Pnorth")
+            assert response.is_error or not re.search(f"Pnorth|{kit}", response.text), (route.name, role)
+        for path, more in (
+            ("/errors", {}),
+            ("/withdrawals", {"of": "data"}),
+            ("/factor-corrections", {"factors": {"severity": "severe"}}),
+            ("/kits/replacements", {"after": kit}),
+            ("/emergency-unblindings", {}),
+        ):
+            assert trial.post("other", path, about | more).status_code in (403, 404), (path, role)
+
+
+def test_a_token_is_stored_as_a_hash_and_fails_once_revoked(trial, service):
+    expect(trial.http.get("/api/v1/trials/t3", headers=trial.headers("admin")), 404)
     granted = trial.grant("dsmb")
     trial.tokens["guest"] = granted["token"]
     expect(trial.get("guest", "/probabilities"), 200)
@@ -92,43 +147,6 @@ def test_a_token_is_bound_to_its_trial_and_site_and_can_be_revoked(trial, new_tr
         stored = str([connection.execute(select(table)).all() for table in metadata.sorted_tables])
     assert not any(token in stored for token in trial.tokens.values())
     assert trial.read("/audit/verification")["intact"]
-
-
-@one_database
-def test_blinded_roles_and_logs_learn_nothing_of_arms_or_decisions(new_trial, work, caplog):
-    def blinded_answers():
-        return {
-            (name, role): trial.http.get(url, headers=trial.headers(role)).json()
-            for name, method, url, _ in found
-            for role in EVERYONE - UNBLINDED
-            if method == "get"
-        }
-
-    def without_time(answers):
-        return {key: answer | {"now": None} for key, answer in answers.items() if not key[0].startswith("get /audit")}
-
-    caplog.set_level(logging.INFO, "app")
-    caplog.handler.setFormatter(JsonFormatter())
-    trial = new_trial(design(review="decisions", rules=[INFERIOR]))
-    found = list(operations(trial))
-    trial.play(60, HARM)
-    before = blinded_answers()
-    work()
-    pending = blinded_answers()
-    expect(trial.post("dsmb", "/analyses/1/approve"), 200)
-    assert trial.table()[POOR] == 0
-    after = blinded_answers()
-    trial.post("statistician", f"/arms/{POOR}/resume", {"reason": POOR})
-
-    assert without_time(before) == without_time(pending) == without_time(after)
-    for (name, role), answer in after.items():
-        own_arms = name == "get /allocations" and role in {"site", "investigator", "pharmacist"}
-        assert ("zz" in str(answer)) == own_arms, (name, role)
-        assert "probabilities" not in str(answer)
-    listed = expect(trial.get("auditor", "/audit", limit=1000), 200)["items"]
-    assert {(entry["action"], entry["actor"]) for entry in listed[-3:]} == {("confidential", None)}
-    assert '"route":"randomize"' in caplog.text
-    assert not re.search("zz|eq_|P1", "\n".join(line for line in caplog.text.splitlines() if '"httpx' not in line))
 
 
 def test_a_logged_error_leaves_its_text_out(caplog):

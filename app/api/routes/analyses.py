@@ -12,7 +12,7 @@ from app.conduct import analyses, releases, tables
 from app.conduct.inputs import Input, Reason, Reasoned
 from app.conduct.listings import page
 from app.conduct.roles import Permission
-from app.conduct.signatures import Signed
+from app.conduct.signatures import Signature, Signed
 from app.errors import InputError, Problem
 
 routes = router("Analyses")
@@ -96,6 +96,7 @@ class Analysis(ListedAnalysis, Standing, Answer):
     precision: dict[str, float] = {}
     versions: dict[str, str] = {}
     runs: list[Run] = []
+    signatures: list[Signature] = []
 
 
 class Probabilities(Standing, Answer):

@@ -12,7 +12,7 @@ from app.conduct import amendments, sites, tables, trials
 from app.conduct.inputs import Id, Input, Name, Number, Reasoned, Time
 from app.conduct.listings import page
 from app.conduct.roles import Permission
-from app.conduct.signatures import Signed
+from app.conduct.signatures import Signature, Signed, with_signatures
 
 routes = router("Trials")
 
@@ -49,6 +49,7 @@ class DesignVersion(BaseModel):
     reason: str | None
     closed: list[str]
     earlier_factors: dict[str, str | float]
+    signatures: list[Signature]
 
 
 class Amendment(Reasoned, Signed):
@@ -122,7 +123,10 @@ def list_designs(
     call: Annotated[Call, allow(Permission.VIEW_RESULTS)], after: After = None, limit: Limit = 100
 ) -> Response:
     query = select(tables.designs).filter_by(trial=call.trial)
-    return call.answer(Page[DesignVersion], page(call.service, query, tables.designs.c.version, after, limit))
+    found = page(call.service, query, tables.designs.c.version, after, limit)
+    return call.answer(
+        Page[DesignVersion], found | {"items": with_signatures(call.service, call.trial, found["items"])}
+    )
 
 
 @routes.post("/trials/{trial}/amendments", status_code=201, response_model=Amended)
@@ -130,7 +134,7 @@ def amend(call: Annotated[Call, allow(Permission.AMEND)], body: Amendment) -> Re
     """Sign a new version of the design. Each site stays on its own until the new one is released to it."""
     terms = body.model_dump(include={"reason", "close", "earlier_factors"})
     row = amendments.amend(call.service, actor=call.signer(body), trial=call.trial, document=body.design, **terms)
-    return call.answer(Amended, row, 201)
+    return call.answer(Amended, with_signatures(call.service, call.trial, [row])[0], 201)
 
 
 @routes.post("/trials/{trial}/sites", status_code=201, response_model=OneSite)

@@ -1,6 +1,6 @@
 """The tables, one module a feature."""
 
-from app.conduct.tables.access import tokens
+from app.conduct.tables.access import grants
 from app.conduct.tables.analyses import alerts, analyses, runs
 from app.conduct.tables.base import metadata
 from app.conduct.tables.events import events
@@ -22,6 +22,7 @@ __all__ = [
     "designs",
     "envelopes",
     "events",
+    "grants",
     "heartbeats",
     "jobs",
     "kits",
@@ -35,6 +36,5 @@ __all__ = [
     "simulations",
     "sites",
     "tallies",
-    "tokens",
     "trials",
 ]

@@ -1,0 +1,63 @@
+"""Searching a trial's audit log and the server's access log."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import orjson
+from sqlalchemy import ColumnElement, Table, func, or_, select
+
+from app.conduct.chain import OPEN_SUBJECTS, blinded
+from app.conduct.listings import page
+from app.conduct.roles import Actor
+from app.conduct.service import Service
+from app.conduct.tables import audit
+from app.conduct.tables.access import access_log
+
+_IS_OPEN = or_(*(audit.c.action.startswith(f"{subject}.") for subject in sorted(OPEN_SUBJECTS)))
+
+
+@dataclass(frozen=True)
+class Search:
+    action: str | None = None  # Whole, or the part before its dot.
+    actor: str | None = None  # Any part.
+    since: datetime | None = None
+    until: datetime | None = None
+
+    def conditions(self, log: Table) -> list[ColumnElement[bool]]:
+        found: list[ColumnElement[bool]] = []
+        if self.action:
+            found.append((log.c.action == self.action) | log.c.action.startswith(f"{self.action}.", autoescape=True))
+        if self.actor:
+            found.append(log.c.actor.icontains(self.actor, autoescape=True))
+        if self.since:
+            found.append(log.c.at >= _as_stored(self.since))
+        if self.until:
+            found.append(log.c.at < _as_stored(self.until))
+        return found
+
+
+def audit_entries(
+    service: Service, actor: Actor, trial: str, search: Search, participant: str | None, after: int | None, limit: int
+) -> dict[str, Any]:
+    """A blinded reader's search never matches on what is hidden from them, or it would tell them."""
+    query = select(audit).filter_by(trial=trial).where(*search.conditions(audit))
+    if participant:
+        mention = f'"participant":{orjson.dumps(participant).decode()}'
+        # Not LIKE, which ignores letter case on SQLite.
+        query = query.where(func.replace(audit.c.content, mention, "") != audit.c.content)
+    if not actor.unblinded and (search.action or search.actor or participant):
+        query = query.where(_IS_OPEN)
+    found = page(service, query, audit.c.number, after, limit)
+    shown = (lambda entry: entry | {"content": orjson.loads(entry["content"])}) if actor.unblinded else blinded
+    return found | {"items": list(map(shown, found["items"]))}
+
+
+def access_entries(service: Service, trial: str, search: Search, after: int | None, limit: int) -> dict[str, Any]:
+    """A trial's views, or with an empty `trial` the accounts' events."""
+    query = select(access_log).filter_by(trial=trial).where(*search.conditions(access_log))
+    return page(service, query, access_log.c.number, after, limit)
+
+
+def _as_stored(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat("T", "microseconds")
