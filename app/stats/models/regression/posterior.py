@@ -89,6 +89,15 @@ class RegressionPosterior:
 
         return self._gather(answer, reference)
 
+    def pair_average(self, reference: Ints, chance: Callable[[Reals, Reals], NDArray[Any]]) -> Estimate:
+        """The posterior mean of a chance that depends on the arm's parameter and the reference's."""
+
+        def chances(question: Question, x: Reals) -> NDArray[Any]:
+            values = question.view.parameters(x)
+            return chance(values[question.arms], values[reference[question.index]])
+
+        return self._gather(lambda question: self._probability(question, partial(chances, question)), reference)
+
     def above(self, value: Floats | float) -> Estimate:
         return self._gather(lambda q: self._probability(q, lambda x: self._parameters(q, x) > self._own(value, q)))
 
