@@ -23,6 +23,10 @@ COMMANDS = {
     "init": "Create the store and the first administrator",
     "migrate": "Bring the database's tables up to date",
     "serve": "Run the API, a worker and the scheduler",
+    "access": "Approve a role as the operator, or replace the administrator's token",
+    "backup": "Write the database to one sealed file",
+    "restore": "Fill an empty store from a backup, and verify it",
+    "checkpoint": "Sign where the audit logs stand, or check against earlier checkpoints",
     "verify": "Replay an exported trial, with no server",
 }
 
