@@ -79,7 +79,8 @@ class Rehearsal:
         endpoint, at = self.design.endpoints[name], (slice(None), [index])
         profile, day = self._arrivals.profile[at], self._arrivals.day[at]
         parameter = self._truth.parameter(name, np.zeros(1, int), profile, self.design.layout.arms.index(arm), day)
-        drawn = endpoint.generate(parameter, self._luck[at], self.scenario.behaviour(name).spread)
+        spread = self.scenario.behaviour(name).spread_in(self.design.layout.arms, self.design.layout.arms.index(arm))
+        drawn = endpoint.generate(parameter, self._luck[at], spread)
         return endpoint.written(drawn.value.item(), 1.0 if drawn.exposure is None else drawn.exposure.item())
 
     def _report(self) -> None:
