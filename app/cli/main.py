@@ -11,8 +11,11 @@ from app.errors import InputError
 COMMANDS = {
     "demo": "Start the service and play an example trial through it",
     "check": "Check a design and describe it in plain words",
-    "schema": "Print the JSON Schema of a design document",
+    "schema": "Print the JSON Schema of a design, a mapping or a REDCap connection",
     "analyse": "Analyse a file with a row per participant",
+    "mapping": "Draft a mapping from a REDCap data dictionary or a data file",
+    "upload": "Send a file of outcomes to a running service",
+    "redcap": "Connect a trial to a REDCap project, or show its latest pull",
     "simulate": "Find a design's operating characteristics",
     "compare": "Simulate several designs on the same participants",
     "calibrate": "Find the threshold for a type I error, or the size for a power",
