@@ -15,7 +15,7 @@ class Reporter:
     def __init__(self, design: Design, scenario: Scenario, name: str, streams: Streams, day: Floats) -> None:
         self._endpoint = endpoint = design.endpoints[name]
         self._behaviour = behaviour = scenario.behaviour(name)
-        self._day, size = day, design.max_participants
+        self._day, self._arms, size = day, design.layout.arms, design.max_participants
         by_arm = isinstance(behaviour.dropout, dict)
         self._dropout = np.array(
             [behaviour.dropout.get(arm, 0) for arm in design.layout.arms]
@@ -46,7 +46,9 @@ class Reporter:
     def write(self, window: Window, present: Bools | None, arm: Ints, parameter: Floats) -> None:
         """Generate the outcomes of the participants who are present in the window; None is all of them."""
         endpoint, outcomes = self._endpoint, self.outcomes
-        value, exposure, days = endpoint.generate(parameter, self._value[window], self._behaviour.spread)
+        value, exposure, days = endpoint.generate(
+            parameter, self._value[window], self._behaviour.spread_in(self._arms, arm)
+        )
         if self.dates_follow_arms:
             wait = np.full(value.shape, endpoint.due_days or 0.0) if days is None else days
             if self._onset is not None:
