@@ -19,6 +19,7 @@ from app.conduct.sites import size_key
 from app.conduct.tables import allocations
 from app.engine.assignment import PURPOSES
 from app.errors import InputError, Problem
+from app.infra.prepared import Prepared
 from app.stats.data import MAIN
 
 DOMAIN, LINE = MAIN
@@ -29,8 +30,8 @@ BLINDED_COLUMNS = (
 WAIT = "This participant cannot be randomized at present. Ask the trial's coordinator."
 
 _OF_TRIAL = select(allocations).filter_by(trial=bindparam("trial"))
-_EARLIER = _OF_TRIAL.filter_by(participant=bindparam("participant"))
-_ALIKE = _OF_TRIAL.filter_by(identity=bindparam("identity")).limit(1)
+_EARLIER = Prepared(_OF_TRIAL.filter_by(participant=bindparam("participant")))
+_ALIKE = Prepared(_OF_TRIAL.filter_by(identity=bindparam("identity")).limit(1))
 
 
 def allocate(service: Service, *, actor: Actor, trial: str, **request: Any) -> tuple[dict[str, Any], bool]:
@@ -85,8 +86,8 @@ def confirmed(trial: Record, eligible: bool | None, consent: bool | None) -> boo
 
 
 def allocations_of(history: History, participant: str) -> list[Record]:
-    found = history.connection.execute(_EARLIER, {"trial": history.trial["id"], "participant": participant})
-    return sorted(found.mappings(), key=lambda row: row["number"])
+    found = _EARLIER.rows(history.connection, {"trial": history.trial["id"], "participant": participant})
+    return sorted(found, key=lambda row: row["number"])
 
 
 def repeated(history: History, current: InForce, request: Record, factors: Mapping[str, object]) -> Record | None:
@@ -146,7 +147,7 @@ def _require_open(history: History, current: InForce, request: Record) -> None:
 
 def _warn_of_duplicate(history: History, request: Record) -> None:
     keys = {"trial": history.trial["id"], "identity": request["identity"]}
-    if alike := history.connection.execute(_ALIKE, keys).mappings().first():
+    for alike in _ALIKE.rows(history.connection, keys):
         where = f"here, as {alike['participant']}" if alike["site"] == request["site"] else "at another site"
         raise LikelyDuplicateError(
             f"Somebody with the same details has been randomized {where}. "

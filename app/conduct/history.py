@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 import orjson
-from sqlalchemy import Connection, Insert, RowMapping, Table, bindparam, select
+from sqlalchemy import Connection, Table, bindparam, select
 
 from app.conduct import notices
 from app.conduct.chain import entry_hash
@@ -16,22 +16,24 @@ from app.conduct.errors import ConflictError, NotFoundError
 from app.conduct.roles import Actor
 from app.conduct.service import Service
 from app.conduct.tables import audit, trials
+from app.infra.prepared import Prepared
 
 Record = Mapping[Any, Any]
 
 # The actions that a database lock refuses. A code break in an emergency is never refused.
 _DATA, _EMERGENCY = ("participant.", "outcome.", "design.", "envelope.sealed"), "participant.unblinded"
 
-_READ = select(trials).where(trials.c.id == bindparam("trial"))
-_LOCK = _READ.with_for_update(key_share=True)  # FOR NO KEY UPDATE; SQLite has locked the whole file.
-_UPDATE = trials.update().where(trials.c.id == bindparam("trial"))
+_TRIAL = select(trials).where(trials.c.id == bindparam("trial"))
+_READ = Prepared(_TRIAL)
+_LOCK = Prepared(_TRIAL.with_for_update(key_share=True))  # FOR NO KEY UPDATE; SQLite has locked the whole file.
+_UPDATE = Prepared(trials.update().where(trials.c.id == bindparam("trial")))
 
 
-def read_trial(connection: Connection, trial: str, *, lock: bool = False) -> RowMapping:
-    found = connection.execute(_LOCK if lock else _READ, {"trial": trial}).mappings().first()
-    if found is None:
+def read_trial(connection: Connection, trial: str, *, lock: bool = False) -> Record:
+    found = (_LOCK if lock else _READ).rows(connection, {"trial": trial})
+    if not found:
         raise NotFoundError(f"There is no trial {trial!r}.")
-    return found
+    return found[0]
 
 
 def trial_time(service: Service, trial: Record) -> datetime:
@@ -77,7 +79,7 @@ class History:
         if table is trials:
             self.keep(**values)
         else:
-            self.connection.execute(table.update().filter_by(trial=self.trial["id"], entry=row["entry"]), values)
+            _update(table).run(self.connection, [values | {"of_trial": self.trial["id"], "of_entry": row["entry"]}])
 
     def keep(self, **values: Any) -> None:
         """Set columns of the trial's row that need no entry of their own, such as running totals."""
@@ -93,9 +95,9 @@ class History:
             if action in notices.EVENTS:
                 notices.announce(self.service, self.connection, self.trial, action, self.now)
         for table, rows in self._rows.items():
-            self.connection.execute(_insert(table), rows)
+            _insert(table).run(self.connection, rows)
         if self._trial_changes:
-            self.connection.execute(_UPDATE, {"trial": self.trial["id"], **self._trial_changes})
+            _UPDATE.run(self.connection, [{"trial": self.trial["id"], **self._trial_changes}])
 
 
 @contextmanager
@@ -110,5 +112,10 @@ def changing(service: Service, trial: str, actor: Actor) -> Iterator[History]:
 
 
 @cache
-def _insert(table: Table) -> Insert:
-    return table.insert()
+def _insert(table: Table) -> Prepared:
+    return Prepared(table.insert())
+
+
+@cache
+def _update(table: Table) -> Prepared:
+    return Prepared(table.update().filter_by(trial=bindparam("of_trial"), entry=bindparam("of_entry")))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -21,14 +21,14 @@ from app.engine import single
 from app.engine.assignment import Offer
 from app.engine.state import State
 from app.infra.keys import ServerKey
+from app.infra.prepared import Prepared
 from app.stats.allocation.minimization import Minimization
 
 # Given some keys, finds the tallies that exist.
 Tallies = Callable[[Sequence[str]], Mapping[str, Sequence[int]]]
 
-_TALLIES = select(tallies.c.key, tallies.c.value).where(
-    tallies.c.trial == bindparam("trial"), tallies.c.key.in_(bindparam("keys", expanding=True))
-)
+_BALANCED = {"arms", "factors", "populations", "allocation"}
+_prepared = cache(Prepared)
 
 
 class Version(NamedTuple):
@@ -67,7 +67,7 @@ class InForce:
         self._offer = lru_cache(256)(lambda barred: single.offer(self.design, self.state, barred))
         self.accruing = lru_cache(16)(self._accruing)
         # A tally is indexed by arms and levels, so it starts again when an amendment changes them.
-        balanced = [(each.arms, each.factors, each.populations, each.allocation) for each, _ in self.versions]
+        balanced = [each.model_dump(mode="json", include=_BALANCED) for each, _ in self.versions]
         self._epoch = sum(one != other for one, other in pairwise(balanced))
 
     def design_at(self, version: int) -> Design:
@@ -77,7 +77,7 @@ class InForce:
         return tuple(single.full_arms(self.design, by_arm))
 
     def has_room(self, participants: int, by_arm: Mapping[str, int]) -> bool:
-        return participants < self.design.max_participants and self.accruing(self.full_arms(by_arm))
+        return participants < int(self.state.size[0]) and self.accruing(self.full_arms(by_arm))
 
     def _accruing(self, full: tuple[str, ...]) -> bool:
         return single.accruing(self.design, self.state, 0, full)
@@ -198,13 +198,23 @@ def sites_of(connection: Connection, trial: str) -> dict[str, Record]:
 
 
 def tally_reader(connection: Connection, trial: str) -> Tallies:
-    return lambda keys: dict(connection.execute(_TALLIES, {"trial": trial, "keys": list(keys)}).all())
+    def read(keys: Sequence[str]) -> dict[str, Sequence[int]]:
+        values = {"trial": trial} | {f"key{index}": key for index, key in enumerate(keys)}
+        return {row["key"]: row["value"] for row in _some_tallies(len(keys)).rows(connection, values)}
+
+    return read
+
+
+@cache
+def _some_tallies(count: int) -> Prepared:
+    wanted = tallies.c.key.in_([bindparam(f"key{index}") for index in range(count)])
+    return Prepared(select(*tallies.c["key", "value"]).filter_by(trial=bindparam("trial")).where(wanted))
 
 
 def store_tallies(history: History, values: Mapping[str, Sequence[int]]) -> None:
     if values:
         rows = [{"trial": history.trial["id"], "key": key, "value": value} for key, value in values.items()]
-        history.connection.execute(history.service.database.upsert(tallies), rows)
+        _prepared(history.service.database.upsert(tallies)).run(history.connection, rows)
 
 
 def secret_of(service: Service, trial: Record) -> bytes:

@@ -56,10 +56,3 @@ def dated(records: Records, table: Table, columns: Iterable[str] | None = None) 
         yield {name: row[name] for name in names} | {
             name: datetime.fromisoformat(row[name]) for name in times if row[name]
         }
-
-
-def export(service: Any, *, actor: Any, trial: str) -> bytes:
-    from app.conduct import exports
-
-    with exports.export(service, actor=actor, trial=trial) as file:
-        return file.read()

@@ -6,11 +6,12 @@ from functools import cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import CompoundSelect, bindparam, select, union_all
+from sqlalchemy import bindparam, select, union_all
 
 from app.conduct.history import History, Record
 from app.conduct.tables import alerts, kits
 from app.design import Design
+from app.infra.prepared import Prepared
 
 LISTED, IN_STOCK, SEALED, DISPENSED, REMOVED = "listed", "in_stock", "sealed", "dispensed", "removed"
 
@@ -29,16 +30,15 @@ def next_kits(history: History, design: Design, site: Record) -> dict[str, list[
     values: dict[str, Any] = {f"arm{index}": arm for index, arm in enumerate(arms)}
     values |= {"trial": history.trial["id"], "site": site["id"], "until": needed_until(design, site, history.now)}
     found: dict[str, list[Record]] = {arm: [] for arm in arms}
-    for row in history.connection.execute(_first_of_each(len(arms), design.conduct.low_stock + 1), values).mappings():
+    for row in _first_of_each(len(arms), design.conduct.low_stock + 1).rows(history.connection, values):
         found[row["arm"]].append(row)
     return {arm: sorted(rows, key=lambda row: row["rank"]) for arm, rows in found.items()}
 
 
 def warn_if_low(history: History, design: Design, site: str, shelf: Sequence[Record]) -> None:
-    """In an entry of its own, once the first kit of `shelf` is taken. It names an arm, so it is unblinded."""
+    """Once the first kit of `shelf` is taken. An entry of its own would mark the participants of the scarce arm."""
     left = len(shelf) - 1
     if left < design.conduct.low_stock:
-        history.begin("stock.low", site=site)
         detail = f"The site {site} has {left} usable {'kit' if left == 1 else 'kits'} of {shelf[0]['arm']} left."
         history.add(alerts, {"at": history.now, "kind": "stock", "analysis": None, "detail": detail})
 
@@ -48,8 +48,9 @@ def dispense(history: History, kit: Record, participant: str) -> None:
 
 
 @cache
-def _first_of_each(arms: int, limit: int) -> CompoundSelect[*tuple[Any, ...]]:
+def _first_of_each(arms: int, limit: int) -> Prepared:
     usable = select(*kits.c["entry", "code", "arm", "status", "participant", "rank"]).order_by(kits.c.rank).limit(limit)
     usable = usable.filter_by(trial=bindparam("trial"), site=bindparam("site"), status=IN_STOCK)
     usable = usable.where(kits.c.expires_on >= bindparam("until"))
-    return union_all(*(select(usable.filter_by(arm=bindparam(f"arm{index}")).subquery()) for index in range(arms)))
+    of_each = (select(usable.filter_by(arm=bindparam(f"arm{index}")).subquery()) for index in range(arms))
+    return Prepared(union_all(*of_each))

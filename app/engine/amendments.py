@@ -60,6 +60,7 @@ def carry_over(old: Design, state: State, new: Design, closed: Collection[str]) 
         weights=weights,
         accruing=accruing,
         verdicts=verdicts,
+        size=state.size if new.max_participants == old.max_participants else start.size,
         control=np.where(state.control < 0, start.control, arms[state.control]),
         position=_position(old, new, state.position),
     )

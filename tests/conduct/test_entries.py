@@ -1,0 +1,94 @@
+"""Sealed envelopes, and allocations that are entered after the fact."""
+
+from datetime import timedelta
+
+import pytest
+
+from tests.api.client import ARMS, CONTROL, GOOD, POOR, design, expect
+from tests.api.fixtures import one_database
+from tests.conduct.exports import download, verified
+
+
+def enter(trial, participant, moment, role="investigator", **body):
+    body = {"participant": participant, "site": "north", "factors": {"severity": "severe"}, "reason": "Outage"} | body
+    return trial.post(role, "/allocations/entries", body | {"randomized_at": moment.isoformat()})
+
+
+def seal(trial, count):
+    return expect(trial.post("statistician", "/envelopes", {"site": "north", "count": count}), 201)["envelopes"]
+
+
+def test_an_envelope_is_entered_with_its_true_time_and_its_kit(new_trial, service, tmp_path):
+    trial = new_trial(design(blinding="double"), activate=False)
+    trial.supply(20, "north")
+    expect(trial.post("statistician", "/activate"), 200)
+    sealed, outage = seal(trial, 4), service.sources.now()
+    trial.enrol(10)
+    assert not {each["kit"] for each in sealed} & {row["kit"] for row in trial.read("/allocations")["items"]}
+    expect(trial.post("coordinator", "/pauses", {"reason": "It happened all the same"}), 201)
+
+    answer = expect(enter(trial, "Q1", outage, envelope=2), 201)
+    assert "zz" not in str(answer)
+    assert expect(enter(trial, "Q1", outage, envelope=2), 200) == answer
+    row = trial.read("/allocations", after=10)["items"][0]
+    assert (row["number"], row["origin"], row["arm"], row["kit"]) == (11, "paper", sealed[1]["arm"], sealed[1]["kit"])
+    assert row["randomized_at"] == outage.isoformat().replace("+00:00", "Z")
+    assert len({enter(trial, "Q1", outage, envelope=number).text for number in (1, 3, 4)}) == 1
+    assert "is used" in expect(enter(trial, "Q2", outage, envelope=2), 409)["detail"]
+    listed = expect(trial.get("coordinator", "/envelopes"), 200)["items"]
+    assert [each["skipped"] for each in listed] == [True, False, False, False]
+    assert (
+        expect(trial.post("statistician", "/envelopes/recall", {"site": "north", "reason": "Back"}), 200)["changed"]
+        == 3
+    )
+    assert expect(trial.get("site", "/stock"), 200)["stock"][0]["usable"] == 49
+    verified(download(trial, tmp_path))
+
+
+@one_database
+def test_envelopes_follow_the_ratios_and_not_the_table(trial, work):
+    trial.play(60, {CONTROL: 0.6, GOOD: 0.1, POOR: 0.6})
+    work()
+    assert trial.table()[GOOD] > 0.7
+    arms = [each["arm"] for each in seal(trial, 200)]
+    assert [arms.count(arm) / 200 for arm in ARMS] == pytest.approx([1 / 3] * 3, abs=0.1)
+    assert "zz" not in trial.get("site", "/envelopes").text
+
+
+@one_database
+def test_a_bad_entry_is_named(trial, service):
+    now = service.sources.now()
+    seal(trial, 1)
+    for moment, role, body, status, cause in [
+        (now, "investigator", {}, 422, "exactly one of"),
+        (now, "investigator", {"arm": GOOD}, 403, "Only an unblinded role"),
+        (now, "investigator", {"envelope": 9}, 422, "no envelope 9"),
+        (now, "investigator", {"envelope": 1, "site": "south"}, 403, "'north' only"),
+        (now, "statistician", {"arm": "other"}, 422, "'other'"),
+        (now, "statistician", {"arm": GOOD, "factors": {}}, 422, "severity"),
+        (now + timedelta(days=1), "statistician", {"arm": GOOD}, 422, "randomized_at"),
+        (now - timedelta(days=1), "statistician", {"arm": GOOD}, 422, "activation"),
+    ]:
+        assert cause in expect(enter(trial, "Q", moment, role, **body), status)["detail"]
+    assert expect(trial.randomize("Q"), 201)["number"] == 1
+
+
+@one_database
+def test_a_trial_moves_here_with_its_dates_and_minimization_balances_them(new_trial, service, work, tmp_path):
+    window = {"death": {"type": "binary", "better": "lower", "due_days": 28}}
+    changes = {"endpoints": window, "looks": {"count": "outcomes", "first": 4, "every": 60}}
+    allocation = {"kind": "minimization", "factors": ["severity"]}
+    trial, began = new_trial(design(allocation=allocation, **changes), activate=False), service.sources.now()
+    service.sources.now.time += timedelta(days=100)
+    expect(trial.post("statistician", "/activate", {"began_at": began.isoformat()}), 200)
+    trial.enrol(1)
+    for number, day in enumerate([40, 10, 30, 20, 90]):
+        moment = began + timedelta(days=day)
+        expect(enter(trial, f"Q{number}", moment, "statistician", arm=GOOD, origin="migrated"), 201)
+    trial.report(*({"participant": f"Q{number}", "value": 0} for number in (4, 0, 1, 2, 3)))
+    work()
+    analysis = trial.read("/analyses/1")
+    assert sum(row["observed"] for row in analysis["counts"]) == 4  # The window of the last is still open.
+    trial.enrol(9, "severe")
+    assert list(trial.arms.values())[1:].count(GOOD) <= 2
+    verified(download(trial, tmp_path))
