@@ -141,6 +141,10 @@ def _parts(design: Design) -> Iterator[Problem]:
     for index, rule in enumerate(design.rules):
         if rule.to and (design.cohorts or rule.to >= design.max_participants):
             yield Problem("a trial without cohorts can be resized to fewer than max_participants", f"rules[{index}].to")
+    if design.sensitivity:
+        yield from within(
+            "sensitivity", design.sensitivity.problems(layout, design.endpoints, design.models, design.quantities)
+        )
     if isinstance(design.allocation, Balanced):
         yield from within("allocation", design.allocation.problems(layout))
     if not any(arm.control for arm in design.arms):

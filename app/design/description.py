@@ -40,6 +40,7 @@ def describe(design: Design) -> str:
             f"An outcome that is absent {design.grace_days:g} days after it was due counts as missing.",
         ],
         "Rules, in order": [f"{rule.name}: {rule.describe()}" for rule in design.rules],
+        "Sensitivity": design.sensitivity.describe(endpoints, design.models) if design.sensitivity else [],
         "Conduct": design.conduct.describe(design.blinding),
         "Cautions": cautions(design),
     }

@@ -12,6 +12,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from app.design.conduct import Conduct
 from app.design.looks import Looks
 from app.design.rules import Rule
+from app.design.sensitivity import Sensitivity
 from app.errors import InputError, Problem
 from app.stats.allocation import Allocation
 from app.stats.allocation.cohorts import Cohorts
@@ -58,6 +59,7 @@ class Design(Part):
         None, description="The final analysis comes at most this long after the last participant is randomized."
     )
     rules: tuple[Rule, ...] = Field((), max_length=200, validate_default=True)
+    sensitivity: Sensitivity | None = Field(None, description="Other priors under which each analysis is repeated.")
     conduct: Conduct = Conduct()
 
     @field_validator("looks")

@@ -11,7 +11,7 @@ from app.engine.decisions import Decision, decide
 from app.engine.state import DROPPED, PAUSED, PLACES, Look, State
 from app.engine.values import Computed, Source, Values
 from app.stats.allocation.weighted import Adaptive
-from app.stats.arrays import Bools, Ints
+from app.stats.arrays import Bools, Estimate, Ints
 from app.stats.data import Data
 from app.stats.posterior import Effort, Precision
 
@@ -34,6 +34,11 @@ class Analysis(NamedTuple):
     """The causes, by row of the data."""
     values: Values
     computed: Computed
+
+    def initial(self, name: str, early: bool = False) -> Estimate:
+        """A quantity of the first trial, before any rule acted."""
+        key, standing = (name, early, 0), self.proposal.before.standing(self.values.design.layout)
+        return self.values.history.get(key) or self.computed(key, np.zeros(1, int), standing)
 
 
 def analyse(

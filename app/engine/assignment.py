@@ -81,9 +81,9 @@ def assign(
     for place in range(subtype.shape[1]):
         who = trials[present[:, place]]
         cells = who[:, None], tallies.cells[who, place]
-        offered = table.offered[who, subtype[who, place]]
+        in_force = table.probabilities[who, subtype[who, place]]
         probabilities[who, place], arms[who, place], tallies.counts[cells] = policy.step(
-            ratios, offered, tallies.counts[cells], draws[:, who, place]
+            ratios, in_force, tallies.counts[cells], draws[:, who, place]
         )
     return arms, probabilities
 

@@ -21,20 +21,12 @@ LEVEL = 0.95
 def analysis_rows(design: Design, analysis: Analysis, full: Bools | bool) -> Row:
     proposal, computed, values = analysis.proposal, analysis.computed, analysis.values
     before, after = proposal.before, apply(proposal.before, proposal)
-    standing, evidence = before.standing(design.layout), computed.evidence()
+    evidence = computed.evidence()
 
     def initial(name: str, early: bool) -> list[Row]:
-        key = (name, early, 0)
-        return _estimates(design, name, values.history.get(key) or computed(key, np.zeros(1, int), standing))
+        return estimate_rows(design, name, analysis.initial(name, early))
 
     safety = {name for rule in design.rules if rule.safety for name in rule.when.names}
-    decisions = [
-        {"rule": rule.name, "action": rule.then, **place, "verdict": rule.verdict, "safety": rule.safety}
-        | ({"verdict": "control_wins"} if rule.verdict == "success" and at[1] == design.layout.control else {})
-        for decision in analysis.decisions
-        for rule in [design.rules[decision.rule]]
-        for at, place in _places(design, decision.fired[0])
-    ]
     return {
         "look": int(proposal.look.number[0]),
         "final": bool(proposal.look.final[0]),
@@ -45,16 +37,26 @@ def analysis_rows(design: Design, analysis: Analysis, full: Bools | bool) -> Row
             row | {"safety": early, "round": round}
             for (name, early, round), estimate in sorted(values.history.items())
             if round > 0
-            for row in _estimates(design, name, estimate)
+            for row in estimate_rows(design, name, estimate)
         ],
-        "decisions": decisions,
+        "decisions": decision_rows(design, analysis),
         **state_rows(design, after, full),
         "counts": [row for name in design.endpoints for row in _counts(design, values.cut, name)],
         "estimates": [row for name in design.models for row in _summaries(design, evidence, name)],
-        "effects": [row for name in design.models for row in _effects(design, evidence, name, before)],
+        "effects": [row for name in design.models for row in effect_rows(design, evidence, name, before)],
         "diagnostics": {name: evidence.posterior(name).diagnostics(0) for name in design.models},
         "failure": analysis.failures.get(0),
     }
+
+
+def decision_rows(design: Design, analysis: Analysis) -> list[Row]:
+    return [
+        {"rule": rule.name, "action": rule.then, **place, "verdict": rule.verdict, "safety": rule.safety}
+        | ({"verdict": "control_wins"} if rule.verdict == "success" and at[1] == design.layout.control else {})
+        for decision in analysis.decisions
+        for rule in [design.rules[decision.rule]]
+        for at, place in _places(design, decision.fired[0])
+    ]
 
 
 def state_rows(design: Design, state: State, full: Bools | bool) -> Row:
@@ -94,7 +96,7 @@ def _number(value: Floats, at: tuple[int, int]) -> float | None:
     return float(value[0][at]) if np.isfinite(value[0][at]) else None
 
 
-def _estimates(design: Design, name: str, estimate: Estimate) -> list[Row]:
+def estimate_rows(design: Design, name: str, estimate: Estimate) -> list[Row]:
     return [
         {"name": name, **place, "value": _number(estimate.value, at), "error": _number(estimate.error, at)}
         for at, place in _places(design, np.isfinite(estimate.value[0]))
@@ -129,7 +131,7 @@ def _summaries(design: Design, evidence: Evidence, name: str) -> list[Row]:
     ]
 
 
-def _effects(design: Design, evidence: Evidence, name: str, state: State) -> list[Row]:
+def effect_rows(design: Design, evidence: Evidence, name: str, state: State) -> list[Row]:
     if (control := int(state.control[0])) < 0:
         return []
     layout, posterior = design.layout, evidence.posterior(name)

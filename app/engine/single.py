@@ -11,8 +11,10 @@ from app.engine import analysis, assignment, cohorts, schedule
 from app.engine.analysis import Proposal
 from app.engine.assignment import Offer
 from app.engine.checks import Drawn, release_checks
+from app.engine.priors import prior_rows
 from app.engine.records import Participant, data_of
 from app.engine.results import Row, analysis_rows, state_rows
+from app.engine.sensitivity import sensitivity_rows
 from app.engine.state import OPEN, PAUSED, SUSPENDED, Look, State
 from app.engine.values import Key
 from app.stats.allocation.balanced import Balanced, whole_ratios
@@ -98,6 +100,7 @@ def analyse(
         # What only the report needs is computed after the rules have run, and its failure holds the release too.
         found = found._replace(proposal=replace(found.proposal, failed=np.ones(1, bool)), failures=failures)
         results = analysis_rows(design, found, full)
+    results |= prior_rows(design, found.computed.evidence()) | {"sensitivity": sensitivity_rows(design, found)}
     return found.proposal, results | {"checks": release_checks(design, found, results, drawn)}
 
 

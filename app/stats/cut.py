@@ -81,8 +81,13 @@ class Cut:
     @cached_property
     def randomized(self) -> Floats:
         """[T, P, A]"""
+        return self.pool(self.randomized_by_group)
+
+    @cached_property
+    def randomized_by_group(self) -> Floats:
+        """[T, G, A]"""
         counts = self.data.totals("randomized", 0).as_of(self.rows, self.day, self.data.main.day, lambda _: ())
-        return self.pool(counts[0])
+        return np.asarray(counts[0])
 
     def pool(self, by_group: Floats, chosen: Bools | None = None) -> Floats:
         """[..., T, G, A] to [..., T, P, A]: sums over the chosen groups [T, P, G], by default the population's."""

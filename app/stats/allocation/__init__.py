@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from app.stats.allocation.adaptive_blocks import AdaptiveBlocks
 from app.stats.allocation.bandit import Bandit, WinStay
 from app.stats.allocation.blocks import Blocks
 from app.stats.allocation.boin import Boin
@@ -16,6 +17,7 @@ from app.stats.allocation.weighted import Adaptive, Fixed
 Allocation = Annotated[
     Fixed
     | Adaptive
+    | AdaptiveBlocks
     | Blocks
     | Minimization
     | ThreePlusThree

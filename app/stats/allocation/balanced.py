@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from app.errors import Problem
-from app.stats.arrays import Bools, Floats, Ints
+from app.stats.arrays import Floats, Ints
 from app.stats.factors import SITE
 from app.stats.layout import Layout
 from app.stats.part import Part, unknown
@@ -31,10 +31,10 @@ class Balanced(Part):
         """The length of a tally."""
 
     @abstractmethod
-    def step(self, ratios: Ints, offered: Bools, tallies: Ints, draws: Floats) -> tuple[Floats, Ints, Ints]:
+    def step(self, ratios: Ints, shares: Floats, tallies: Ints, draws: Floats) -> tuple[Floats, Ints, Ints]:
         """Randomize one participant in each trial.
 
-        From the offered arms [T, A], the participant's tallies [T, margins, width] and two uniform draws [2, T], give
+        From the offer's shares [T, A], the participant's tallies [T, margins, width] and two uniform draws [2, T], give
         the probabilities [T, A], the arm, which is `pick(probabilities, draws[0])`, and the new tallies.
         """
 

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from app.errors import Problem
 from app.stats.allocation.balanced import Balanced, whole_ratios
-from app.stats.arrays import Bools, Floats, Ints, pick
+from app.stats.arrays import Floats, Ints, pick
 from app.stats.layout import Layout
 from app.stats.part import Name, listed
 
@@ -30,9 +30,9 @@ class Blocks(Balanced):
         """A tally is the places left in the current block, by arm."""
         return len(ratios)
 
-    def step(self, ratios: Ints, offered: Bools, tallies: Ints, draws: Floats) -> tuple[Floats, Ints, Ints]:
+    def step(self, ratios: Ints, shares: Floats, tallies: Ints, draws: Floats) -> tuple[Floats, Ints, Ints]:
         multiples = np.array(self.sizes) // ratios.sum() if self.sizes else np.array([2, 3, 4])
-        fresh = multiples[(draws[1] * len(multiples)).astype(int), None] * ratios * offered
+        fresh = multiples[(draws[1] * len(multiples)).astype(int), None] * ratios * (shares > 0)
         left = np.where(tallies[:, 0].any(1, keepdims=True), tallies[:, 0], fresh)
         probabilities = left / left.sum(1, keepdims=True)
         arm = pick(probabilities, draws[0])

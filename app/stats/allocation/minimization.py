@@ -32,9 +32,9 @@ class Minimization(Balanced):
         """A tally is the participants of one level of one factor, by ticket."""
         return int(ratios.sum())
 
-    def step(self, ratios: Ints, offered: Bools, tallies: Ints, draws: Floats) -> tuple[Floats, Ints, Ints]:
+    def step(self, ratios: Ints, shares: Floats, tallies: Ints, draws: Floats) -> tuple[Floats, Ints, Ints]:
         owner = np.repeat(np.arange(len(ratios)), ratios)
-        usable = offered[:, owner]
+        usable = shares[:, owner] > 0
         weights = np.array(self.weights or [1.0] * len(self.factors))
         score = np.where(usable, (self._imbalance(tallies, usable) * weights[:, None]).sum(1), np.inf)
         preferred = score <= score.min(1, keepdims=True) + 1e-9

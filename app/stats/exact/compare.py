@@ -69,9 +69,9 @@ def _refine(
     return np.flatnonzero(pending)
 
 
-def _finish(result: Estimate) -> Estimate:
+def _finish(result: Estimate, rounding: Floats) -> Estimate:
     # Rounding makes a tie a tie, whatever order the sums were taken in.
-    return Estimate(np.clip(result.value, 0, 1).round(12), result.error)
+    return Estimate(np.clip(result.value, 0, 1).round(12), result.error + np.where(result.error > 0, rounding, 0))
 
 
 @np.errstate(all="ignore")
@@ -110,7 +110,7 @@ def probability_best(arms: Distribution, present: Bools, sign: int, tolerance: f
         found = beats_all(arms[case, arm], arms[case], rivals, sign, "difference", np.zeros(len(case)), tolerance)
         result.value[case, arm], result.error[case, arm] = found
     result.value[~present] = result.error[~present] = 0
-    return _finish(result)
+    return _finish(result, np.where(present, arms.rounding(), 0).sum(1, keepdims=True))
 
 
 @np.errstate(all="ignore")
@@ -142,7 +142,7 @@ def probability_above(
         present = np.ones((len(cases), 1), bool)
         found = beats_all(arm[cases], reference[cases, None], present, 1, scale, amount[cases], tolerance)
         result.value[cases], result.error[cases] = found
-    return _finish(result)
+    return _finish(result, arm.rounding() + reference.rounding())
 
 
 def _mixtures_above(arm: Mixture, reference: Mixture, scale: Scale, amount: Floats, tolerance: float) -> Estimate:
@@ -152,4 +152,4 @@ def _mixtures_above(arm: Mixture, reference: Mixture, scale: Scale, amount: Floa
     pairs = arm.components[case, own], reference.components[case, other]
     found, weight = probability_above(*pairs, scale, amount[case], tolerance), weights[case, own, other]
     value, error, kept = (np.bincount(case, weight * each, len(amount)) for each in (*found, 1))
-    return _finish(Estimate(value / kept, np.where(kept > 0, error + np.abs(1 - kept), 0)))
+    return _finish(Estimate(value / kept, np.where(kept > 0, error + np.abs(1 - kept), 0)), np.zeros(()))

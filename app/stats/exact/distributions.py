@@ -14,6 +14,8 @@ from app.stats.arrays import Batch, Floats
 from app.stats.contrast import Scale
 
 _UNDERFLOW = -600.0
+_SPIKE = 1.0
+"""Below this shape, the peak is a spike at the edge that no fixed rule's nodes would see."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,10 @@ class Distribution(Batch, ABC):
     def spread(self) -> Floats:
         """The width of the density's peak."""
         return np.sqrt(self.variance())
+
+    def rounding(self) -> Floats:
+        """The relative error of the density, whose logarithm is a difference of large terms."""
+        return np.zeros_like(self.spread())
 
     @abstractmethod
     def knots_z(self, offsets: Floats) -> Floats:
@@ -93,8 +99,14 @@ class Beta(Distribution):
         density -= special.betaln(self.a, self.b)
         return density
 
+    def spread(self) -> Floats:
+        return np.sqrt(self.variance()) * (np.minimum(self.a, self.b) >= _SPIKE)
+
+    def rounding(self) -> Floats:
+        return _cancelled(self.a + self.b)
+
     def window(self, reach: float) -> tuple[Floats, Floats]:
-        mean, half = self.mean(), reach * self.spread()
+        mean, half = self.mean(), reach * np.sqrt(self.variance())
         skew = reach**2 / 2 * (1 - 2 * mean) / (self.a + self.b)
         return np.maximum(mean - half + np.minimum(skew, 0), 0), np.minimum(mean + half + np.maximum(skew, 0), 1)
 
@@ -140,8 +152,14 @@ class Gamma(Distribution):
         return special.gammainc(self.shape, np.maximum(x, 0) * self.rate)
 
     def log_density(self, x: Floats) -> Floats:
-        constant = self.shape * np.log(self.rate) - special.gammaln(self.shape)
-        return (self.shape - 1) * np.log(x) - self.rate * x + constant
+        standard = self.rate * x
+        return (self.shape - 1) * np.log(standard) - standard + (np.log(self.rate) - special.gammaln(self.shape))
+
+    def spread(self) -> Floats:
+        return np.sqrt(self.variance()) * (self.shape >= _SPIKE)
+
+    def rounding(self) -> Floats:
+        return _cancelled(self.shape)
 
     def window(self, reach: float) -> tuple[Floats, Floats]:
         half = reach * np.sqrt(self.shape)
@@ -211,3 +229,7 @@ class StudentT(Distribution):
 
     def moved_z(self, scale: Scale, z: Floats, amount: Floats) -> Floats:
         return z + amount
+
+
+def _cancelled(size: Floats) -> Floats:
+    return np.asarray(5e-16 * size * np.log1p(size))

@@ -65,6 +65,9 @@ class Mixture(Distribution):
     def spread(self) -> Floats:
         return self._least(self.components.spread())
 
+    def rounding(self) -> Floats:
+        return np.asarray((self.weights * self.components.rounding()).sum(-1))
+
     def knots_z(self, offsets: Floats) -> Floats:
         return self.components.knots_z(offsets).reshape(*self.weights.shape[:-1], -1)
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Discriminator, Field, Tag, field_validator, model_validator
+from scipy.special import ndtr
 
 from app.stats.arrays import Floats
 from app.stats.exact.mixture import Mixture
@@ -151,16 +152,50 @@ class Flat:
     @property
     def document(self) -> dict[str, Any]:
         """As a design writes it."""
-        rows = [{"weight": weight} | prior.model_dump(mode="json") for weight, prior, _ in self.rows]
+        rows = [{"weight": float(f"{weight:.10g}")} | prior.model_dump(mode="json") for weight, prior, _ in self.rows]
         return {"mixture": rows} if len(rows) > 1 else self.priors[0].model_dump(mode="json")
+
+    @property
+    def prior(self) -> Prior:
+        """Unchecked: a posterior may be worth more than a design can state."""
+        rows = tuple(Component.model_construct(weight=weight, prior=prior) for weight, prior, _ in self.rows)  # type: ignore[arg-type]
+        return MixturePrior.model_construct(mixture=rows)
+
+    @property
+    def evidence(self) -> "Flat | None":
+        """Its informative components alone."""
+        return Flat.of([row for row in self.rows if row[2]]) if any(self.borrowed) else None
+
+    def given_estimate(self, estimate: float, error: float) -> "Flat":
+        """The posterior of an effect, after a normal estimate of it."""
+        means, sds = self.parameters
+        spread = np.hypot(sds, error)
+        evidence = -(((estimate - means) / spread) ** 2) / 2 - np.log(spread)
+        after = zip(means + (sds / spread) ** 2 * (estimate - means), sds * error / spread, strict=True)
+        return self._reweighed(evidence, [EffectPrior(mean=float(mean), sd=float(sd)) for mean, sd in after])
+
+    def estimate_below(self, estimate: float, error: float) -> float:
+        """The predictive probability of a lower estimate of the effect."""
+        means, sds = self.parameters
+        return float(self.weights @ ndtr((estimate - means) / np.hypot(sds, error)))
+
+    def predictive_below(self, totals: Floats, origin: float) -> float:
+        """That of fewer events or a lower mean, plus half that of the same. NaN if the prior is improper."""
+        if self.family is GammaPrior and not self.parameters[1].all():
+            return np.nan
+        tails = [each.predictive_below(totals, origin) for each in self.priors if isinstance(each, Updatable)]
+        return float(np.clip(self.weights @ tails, 0, 1))
+
+    def _reweighed(self, evidence: Floats, priors: Sequence[Single]) -> "Flat":
+        weights = self.weights * np.exp(evidence - evidence.max()) if len(priors) > 1 else self.weights
+        return Flat.of(list(zip(weights, priors, self.borrowed, strict=True)))
 
     def updated(self, totals: Floats, origin: float = 0.0) -> "Flat":
         """The posterior after one arm's totals, as a prior."""
         priors = [prior.updated(totals, origin) for prior in self.priors if isinstance(prior, Updatable)]
-        with np.errstate(divide="ignore"):
+        with np.errstate(divide="ignore", invalid="ignore"):
             evidence = priors[0].log_evidence(self.parameters, totals, np.array(origin))
-        weights = self.weights * np.exp(evidence - evidence.max()) if len(priors) > 1 else self.weights
-        return Flat.of(list(zip(weights, priors, self.borrowed, strict=True)))
+        return self._reweighed(evidence, priors)
 
 
 def flattened(prior: Single | MixturePrior | Borrowed) -> Flat:

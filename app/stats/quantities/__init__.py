@@ -7,6 +7,7 @@ from pydantic import Field
 from app.stats.quantities.beaten import Beaten
 from app.stats.quantities.benefit import Benefit
 from app.stats.quantities.best import Best
+from app.stats.quantities.borrowing import Borrowed, InformationBalance
 from app.stats.quantities.equivalence import Equivalence
 from app.stats.quantities.exceeds import Exceeds
 from app.stats.quantities.summaries import Effect, Moment, Quantile
@@ -24,6 +25,8 @@ Quantity = Annotated[
     | TargetGain
     | VarianceReduction
     | Utility
+    | Borrowed
+    | InformationBalance
     | Benefit
     | Equivalence
     | Exceeds

@@ -8,6 +8,7 @@ from typing import Literal
 from zlib import crc32
 
 import numpy as np
+from pydantic import Field
 
 from app.errors import Problem
 from app.stats.cut import Cut
@@ -17,14 +18,17 @@ from app.stats.factors import Numeric
 from app.stats.layout import Layout
 from app.stats.models.base import BaseModel
 from app.stats.models.regression.alike import Likeness, adjusted_factors
-from app.stats.models.regression.effects import ARM, INTERVAL, Time
+from app.stats.models.regression.effects import ARM, INTERVAL, Effect, Time
 from app.stats.models.regression.families import FAMILIES
+from app.stats.models.regression.mixture import AveragedRegression, describe_effects, overlaps, with_effect_priors
 from app.stats.models.regression.posterior import RegressionPosterior
 from app.stats.models.regression.settings import DirichletPrior, InterceptPrior, Settings
 from app.stats.models.regression.trial import Trial
 from app.stats.models.regression.words import describe
-from app.stats.part import listed, unknown
+from app.stats.part import Label, listed, unknown
 from app.stats.posterior import Effort
+from app.stats.priors.effects import effect_problems
+from app.stats.priors.forms import Prior
 
 _ONLY_FOR = {"link": "binary", "counts": "count", "intervals": "time_to_event", "at_day": "time_to_event"}
 
@@ -37,6 +41,7 @@ class Incidence(Binary):
 
 class Regression(Settings, BaseModel):
     kind: Literal["regression"]
+    effect_priors: dict[Label, Prior] | None = Field(None, description="On an arm's effect against the control.")
 
     @property
     def treats_time(self) -> bool:
@@ -57,7 +62,17 @@ class Regression(Settings, BaseModel):
     def estimand(self, endpoint: Endpoint) -> Endpoint:
         return Incidence(type="binary", better=endpoint.better, due_days=self.at_day) if self.at_day else endpoint
 
-    def fit(self, name: str, cut: Cut, effort: Effort) -> RegressionPosterior:
+    def fit(self, name: str, cut: Cut, effort: Effort) -> RegressionPosterior | AveragedRegression:
+        if not self.effect_priors:
+            return self.fit_with((), name, cut, effort)
+        return with_effect_priors(self.effect_priors, lambda terms: self.fit_with(terms, name, cut, effort))
+
+    def fit_with(self, terms: tuple[Effect, ...], name: str, cut: Cut, effort: Effort) -> RegressionPosterior:
+        """With these terms after its own, in place of the priors on effects."""
+        if terms:
+            stated = {field: getattr(self, field) for field in Regression.model_fields}
+            fixed = Regression.model_construct(**stated | {"terms": self.terms + terms, "effect_priors": None})
+            return fixed.fit_with((), name, cut, effort)
         endpoint, likeness = cut.endpoints[self.endpoint], Likeness.of(self, cut.layout)
 
         def fail(row: int, cause: str) -> None:
@@ -81,7 +96,7 @@ class Regression(Settings, BaseModel):
         return RegressionPosterior(trials, np.concatenate([thresholds, 1 - thresholds]), parallel)
 
     def describe(self, endpoints: Mapping[str, Endpoint]) -> str:
-        return describe(self, self.endpoint, endpoints[self.endpoint])
+        return describe(self, self.endpoint, endpoints[self.endpoint]) + describe_effects(self.effect_priors or {})
 
     def problems(self, layout: Layout, endpoints: Mapping[str, Endpoint]) -> Iterator[Problem]:
         endpoint = endpoints[self.endpoint]
@@ -104,6 +119,8 @@ class Regression(Settings, BaseModel):
                 yield replace(problem, field=f"terms.{index}.{problem.field}")
             if term in self.terms[:index]:
                 yield Problem("the term is repeated", f"terms.{index}")
+        yield from effect_problems(self.effect_priors or {}, layout, endpoint)
+        yield from overlaps(self.effect_priors or {}, self.terms)
         yield from (Problem(cause, "prior") for cause in self._prior_faults(endpoint))
         yield from (Problem(cause, "offset") for cause in self._offset_faults(layout, endpoint))
         yield from (Problem(cause, "prevalence") for cause in self._prevalence_faults(layout))

@@ -1,0 +1,150 @@
+"""Multi-source exchangeability (Kaizer, Hobbs and Koopmeiners, 2018): a control borrows from its own earlier data.
+
+A source is an arm's participants who were offered another set of arms than those now compared, such as the controls
+of an earlier comparison, or a winner's own participants. Each source either shares the current parameter or has its
+own, and the posterior averages over every subset of sources.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from app.errors import Problem
+from app.stats.arrays import Bools, Floats, Ints
+from app.stats.cut import Cut
+from app.stats.endpoints import Endpoint
+from app.stats.exact.distributions import Distribution
+from app.stats.exact.mixture import Mixture
+from app.stats.exact.posterior import ExactPosterior
+from app.stats.layout import NO_ARM, Layout
+from app.stats.models.base import BaseModel
+from app.stats.models.conjugate import UNIFORM
+from app.stats.part import Count, Number, Part
+from app.stats.posterior import Effort
+from app.stats.priors.families import BetaPrior
+
+MAX_SOURCES = 10
+
+
+class Source(Part):
+    events: Annotated[int, Field(strict=True, ge=0)]
+    participants: Count
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if self.events > self.participants:
+            raise ValueError(f"there are {self.events} events among {self.participants} participants")
+        return self
+
+
+class Borrowing(NamedTuple):
+    posterior: Mixture
+    """Component number c pools the sources whose bits are set in c."""
+    worth: Floats
+    """The effective supplemental sample size, which counts the prior too. It is 0 where there is no source."""
+
+
+class Mem(BaseModel):
+    kind: Literal["mem"]
+    prior: BetaPrior = UNIFORM
+    inclusion: Annotated[Number, Field(ge=0, le=1)] = Field(0.5, description="A source's prior chance of being pooled.")
+    empirical_bayes: bool = Field(False, description="Whether only the sources of the likeliest subset have it.")
+    sources: tuple[Source, ...] = Field((), max_length=MAX_SOURCES, description="The first control's, from elsewhere.")
+    time: Literal["ignored"] | None = Field(None, description="Required when allocation ratios change.")
+
+    @property
+    def treats_time(self) -> bool:
+        return self.time is not None
+
+    def fit(self, name: str, cut: Cut, effort: Effort) -> "MemPosterior":
+        sign, totals = cut.endpoints[self.endpoint].sign, cut.totals(self.endpoint)
+
+        def alone(totals: Floats, origin: Floats, arm: Ints) -> Distribution:
+            return self.prior.update(totals, origin)
+
+        return MemPosterior(cut, effort, sign, totals, cut.origin(self.endpoint), alone, model=self)
+
+    def borrow(self, current: Floats, sources: Floats) -> Borrowing:
+        """From outcomes and events [2, M] and [2, M, S]. A source with no outcomes is none."""
+        count, present, none = sources.shape[-1], sources[0] > 0, np.zeros(())
+        subsets = (np.arange(1 << count) >> np.arange(count)[:, None] & 1).astype(float)
+        borrowed = sources @ subsets
+        pooled = current[..., None] + borrowed
+        possible = ~present @ subsets == 0
+        evidence = np.full(possible.shape, -np.inf)
+        evidence[possible] = self.prior.log_evidence(self.prior.beta, pooled[:, possible], none)
+        evidence += self.prior.log_evidence(self.prior.beta, sources, none) @ (1 - subsets)
+        if self.empirical_bayes:
+            # Where subsets tie for the likeliest, a source of any of them counts.
+            present = (evidence > evidence.max(1, keepdims=True) - 1e-9) @ subsets.T > 0
+        joined, allowed = subsets.sum(0), ~present @ subsets == 0
+        left_out = np.maximum(present.sum(1, keepdims=True) - joined, 0)
+        with np.errstate(divide="ignore"):
+            log_prior = np.log(allowed * self.inclusion**joined * (1 - self.inclusion) ** left_out)
+        posterior = Mixture.weighed(evidence + log_prior, self.prior.update(pooled, none))
+        worth = (posterior.weights * borrowed[0]).sum(1) + sum(self.prior.beta) * sources[0].any(1)
+        return Borrowing(posterior, worth)
+
+    def problems(self, layout: Layout, endpoints: Mapping[str, Endpoint]) -> Iterator[Problem]:
+        if endpoints[self.endpoint].type != "binary" or layout.control == NO_ARM:
+            yield Problem("this model is for a binary endpoint, in a design with a control", "kind")
+
+    def describe(self, endpoints: Mapping[str, Endpoint]) -> str:
+        which = "Each source in the likeliest subset" if self.empirical_bayes else "Each source"
+        given = "".join(f", and {each.events} of {each.participants} from elsewhere" for each in self.sources)
+        time = " A trend over time is ignored, and would bias it." if self.time else ""
+        return (
+            f"Each arm has its own rate for {self.endpoint}, with {self.prior.describe()}. The control borrows from "
+            f"sources: its participants in each other comparison{given}. {which} has a prior probability of "
+            f"{self.inclusion:g} of sharing its rate.{time}"
+        )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MemPosterior(ExactPosterior):
+    model: Mem
+
+    @cached_property
+    def marginal(self) -> Distribution:
+        """An arm's current participants are those of the latest set of arms in which it has outcomes."""
+        offered = self.cut.data.main.offered(self.cut.rows)
+        known = (self.totals[0] > 0).transpose(0, 2, 1)[:, None] & self.cut.members[:, :, None]
+        latest = (known * np.arange(known.shape[-1])).max(-1, initial=0)
+        current = offered[:, None, None] == offered[np.arange(len(offered))[:, None, None], latest][..., None]
+        everywhere = np.arange(latest.size).reshape(latest.shape)
+        return self.borrowing(np.arange(latest.shape[-1]), current).posterior[everywhere]
+
+    def borrowing(self, arm: Ints, current: Bools, wanted: Bools | bool = True) -> Borrowing:
+        """[T * P * A], for these arms [T, P, A] and their current groups [T, P, A, G]. Unwanted places have none."""
+        main, rows, shape = self.cut.data.main, self.cut.rows, self._shape
+        trial, population, place = np.nonzero(np.broadcast_to(wanted, shape))
+        arm = np.broadcast_to(arm, shape)[trial, population, place]
+        current = np.broadcast_to(current, (*shape, main.groups))[trial, population, place]
+        # Only the kinds of participant who can have the compared arm are like the current ones.
+        alike = (
+            self.cut.members[trial, population] & self.cut.layout.eligible[main.subtypes(rows)[trial], place[:, None]]
+        )
+        totals = self.totals[:, trial, :, arm].transpose(1, 0, 2) * alike
+        sources = totals * ~current
+        if len(self.cut.layout.eligible) > 1:
+            offered = main.offered(rows)[trial]
+            first = (offered[:, :, None] == offered[:, None, :]).argmax(-1)
+            sources = np.einsum("smg,mgh->smh", sources, first[..., None] == np.arange(main.groups))
+        given = np.array([(each.participants, each.events) for each in self.model.sources]).reshape(-1, 2).T
+        sources = np.concatenate([given[:, None] * (arm == self.cut.layout.control)[:, None], sources], -1)
+        count = min(int((sources[0] > 0).sum(1).max(initial=0)), MAX_SOURCES)
+        newest = np.argsort(sources[0] > 0, axis=1, kind="stable")[:, sources.shape[-1] - count :]
+        return self.model.borrow((totals * current).sum(-1), np.take_along_axis(sources, newest[None], -1))
+
+    def _among(self, contenders: Bools) -> Distribution:
+        found = self.borrowing(np.arange(contenders.shape[-1]), self.alike(contenders)[:, :, None]).posterior
+        return found[np.arange(contenders.size).reshape(-1, contenders.shape[-1])]
+
+    def _pairs(self, reference: Ints) -> tuple[Distribution, Distribution]:
+        wanted = (1 << np.arange(self._shape[2]) | 1 << reference[:, None].astype(np.int64))[..., None]
+        both = self.cut.data.main.offered(self.cut.rows)[:, None] & wanted == wanted
+        return super()._pairs(reference)[0], self.borrowing(reference[:, None, None], both[:, None]).posterior
