@@ -37,27 +37,21 @@ def effect(analysed, scale, arm):
     return lambda share: of_arm(analysed.posterior.contrast_quantile(analysed.control, scale, share), arm)
 
 
-def precise(analysed):
-    """Draw as much as a median needs, so that the outer quantiles have as many draws."""
-    analysed.posterior.quantile(0.5)
-    return analysed
-
-
-def test_streptomycin_for_tuberculosis(samples):
+def test_streptomycin_for_tuberculosis(samples):  # noqa: F811
     people = [
         person("control" if row["arm"] == "Control" else "drug", row["rad_num"], condition=row["baseline_condition"][0])
         for row in rows_of(samples / "trials/strep_tb.csv")
     ]
     endpoint = {"type": "ordinal", "levels": list("123456"), "better": "higher"}
     design = design_of({"terms": ["arm", "condition"]}, endpoint, factors={"condition": list("123")})
-    analysed = precise(Analysed(design, people, 0.002))
+    analysed = Analysed(design, people, 0.002)
     assert_quantiles("strep_tb", "odds_ratio", effect(analysed, "odds_ratio", 1))
     assert_quantiles("strep_tb", "score_difference", effect(analysed, "difference", 1))
     assert_quantiles("strep_tb", "control_score", lambda share: of_arm(analysed.posterior.quantile(share), 0))
     assert not analysed.effort.failures
 
 
-def test_time_to_a_skin_event_in_the_cdisc_pilot(samples):
+def test_time_to_a_skin_event_in_the_cdisc_pilot(samples):  # noqa: F811
     header, *rows = map(json.loads, (samples / "cdisc/adtte.ndjson").read_text().splitlines())
     rows = [dict(zip([each["name"] for each in header["columns"]], row, strict=True)) for row in rows]
     arms = {0: "control", 54: "low", 81: "high"}
@@ -73,7 +67,7 @@ def test_time_to_a_skin_event_in_the_cdisc_pilot(samples):
         model = {"prior": {"mean": -5, "sd": 2}, "intervals": [20, 40, 80], "terms": terms, **more}
         endpoint = {"type": "time_to_event", "better": "lower", "due_days": 365}
         design = design_of(model, endpoint, arms.values(), factors={"age": {"min": 0, "max": 120}})
-        return precise(Analysed(design, people, 0.003))
+        return Analysed(design, people, 0.003)
 
     hazards, risks = analysed(), analysed(at_day=60)
     assert_quantiles("adtte", "low_ratio", effect(hazards, "ratio", 1))
@@ -83,7 +77,7 @@ def test_time_to_a_skin_event_in_the_cdisc_pilot(samples):
     assert not hazards.effort.failures | risks.effort.failures
 
 
-def test_repeated_scores_in_cervical_dystonia(samples):
+def test_repeated_scores_in_cervical_dystonia(samples):  # noqa: F811
     """A row is a visit, so this uses the engine itself: a design's regression has one outcome a participant."""
     rows = [row for row in rows_of(samples / "trials/cdystonia.csv") if row["twstrs"]]
     week, site, number, treat, score = (
@@ -102,13 +96,13 @@ def test_repeated_scores_in_cervical_dystonia(samples):
     ]
     likelihood = Normal(np.hstack(blocks), score, np.ones(len(rows)), np.zeros(len(rows)), 0)
     sampler = Sampler(Model(terms, likelihood), np.random.default_rng(1), 0.003, np.arange(19))
-    sampler.probability(lambda x: x[:1] > np.median(x[0]))
-    draws, x = sampler.draws, sampler.draws.x
-    gain = x[1::6] - x[3::6]
-    for name, values in (
-        ("low_gain", gain[1] - gain[0]),
-        ("high_gain", gain[2] - gain[0]),
-        ("residual_sd", np.exp(x[0])),
-    ):
-        assert_quantiles("cdystonia", name, partial(draws.quantile, values))
+
+    def gain(arm, x):
+        """At week 4, over placebo."""
+        return (x[1 + 6 * arm] - x[3 + 6 * arm]) - (x[1] - x[3])
+
+    statistics = {"low_gain": partial(gain, 1), "high_gain": partial(gain, 2), "residual_sd": lambda x: np.exp(x[0])}
+    for name, statistic in statistics.items():
+        assert_quantiles("cdystonia", name, partial(sampler.quantile, statistic))
     assert not sampler.diagnostics.failures
+    assert sampler.diagnostics.measures["efficiency"] > 0.7

@@ -49,8 +49,9 @@ def propose(proposal: Proposal, pairs: int, rng: np.random.Generator) -> Batch:
         np.log(1 - share + share * np.exp(radius * (1 - 1 / variance) - size / 2 * np.log(variance))) - radius
     )
     both = log_sds.reshape(len(log_sds), 2 * pairs)
+    log_jacobian = proposal.stretch(z)
     point = proposal.place(both, z)
-    return Batch(both, z, point.x, point.log_prior.reshape(2, pairs) - log_density)
+    return Batch(both, z, point.x, (point.log_prior + log_jacobian).reshape(2, pairs) - log_density)
 
 
 def weigh(model: Model, batch: Batch) -> Reals:

@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from app.stats.regression.arrays import Reals
+from app.stats.regression.likelihoods.normal import Normal
 from app.stats.regression.terms import Term
 
 # Single precision doubles the speed. Up to this many observations it rounds a log likelihood by less than 0.01.
@@ -50,6 +51,8 @@ class Model:
         self.terms = terms
         self.likelihoods = likelihoods
         self.rows = sum(each.rows for each in likelihoods)
+        self.residual = likelihoods[0].log_sd if len(likelihoods) == 1 and isinstance(likelihoods[0], Normal) else None
+        """The coefficient that holds the logarithm of a residual sd which all the data share."""
         single = sum(each.magnitude for each in likelihoods) <= SINGLE_PRECISION_LIMIT
         self.dtype: type[np.float32 | np.float64] = np.float32 if single else np.float64
 

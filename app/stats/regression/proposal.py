@@ -95,6 +95,26 @@ class Proposal:
         """Each block's prior precision, for each draw."""
         return [np.ones(1, self.model.dtype), *np.exp(-2 * log_sds).astype(self.model.dtype)]
 
+    def stretch(self, z: Reals) -> Reals | float:
+        """Spread `z`, in place, in step with each draw's residual sd. Returns the logarithm of the map's Jacobian.
+
+        What the data determine has an error in proportion to that sd, and a quadratic cannot say so. Left out, it makes
+        the weights in the sd's tails uneven once there are many coefficients.
+        """
+        if self.model.residual is None:
+            return 0.0
+        curvature = np.concatenate([stage.curvature[:, 0] for stage in self.stages])
+        precision = curvature + self.model.prior_precision(self.medians)
+        share, sds = curvature / precision, self.basis[self.model.residual] / np.sqrt(precision)
+        own = np.abs(sds).argmax()
+        share[own] = 0
+        # Each coefficient that the data determine also takes a degree of freedom from the residual sd.
+        wider = max(1 - 2 * sds[own] ** 2 * (share @ share), 0.5) ** -0.5
+        z[own] *= wider
+        change = sds[own] * z[own]
+        z *= np.exp(share[:, None] * change)
+        return np.asarray(np.log(wider) + share.sum() * change)
+
     def place(self, log_sds: Reals, z: Reals) -> Point:
         """Map `z`, with the shape (dimension, draw), given `log_sds`, with the shape (scale, draw)."""
         rotated = np.empty_like(z)

@@ -103,6 +103,17 @@ class Sampler:
             if not excess > 1 or not self.extend(excess**2):
                 return value, error
 
+    def quantile(self, statistic: Callable[[Reals], Reals], share: float) -> tuple[Reals, Reals]:
+        """A quantile of the values [..., draw] that `statistic` finds in draws, and its error.
+
+        The probability below it is drawn to the sampler's precision at a median, and in the tails to the smaller error
+        that as many independent draws would give there.
+        """
+        rough = self.draws.quantile(statistic(self.draws.x), share)[0]
+        wanted = self.precision * 2 * np.sqrt(share * (1 - share))
+        self.probability(lambda x: statistic(x) <= rough[..., None], lambda _: wanted)
+        return self.draws.quantile(statistic(self.draws.x), share)
+
     def sample(self, count: int, rng: np.random.Generator) -> Reals:
         """New, equally weighted draws of all coefficients, for prediction."""
         with np.errstate(all="ignore"):

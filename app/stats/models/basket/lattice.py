@@ -65,10 +65,15 @@ class Lattice:
 
 def below(mass: Floats, place: Floats) -> Floats:
     """The distribution function of masses [..., G] at places [..., X]."""
-    padded = np.pad(mass, [(0, 0)] * (mass.ndim - 1) + [(2 * TAPS + 1, 2 * TAPS + 1)])
-    place = np.broadcast_to(place + 2 * TAPS + 1, (*mass.shape[:-1], place.shape[-1]))
+    margin = 2 * TAPS + 1
+    padded = np.zeros((*mass.shape[:-1], mass.shape[-1] + 2 * margin))
+    padded[..., margin:-margin] = mass
+    place = place + margin
     first = place.astype(np.intp) - TAPS
-    total = np.take_along_axis(padded.cumsum(-1), first, -1)
-    for tap in range(1, 2 * TAPS + 1):
-        total += np.take_along_axis(padded, first + tap, -1) * share_below(place - first - tap)
-    return total.clip(0, 1)
+    index = first + np.arange(0, padded.size, padded.shape[-1]).reshape(*mass.shape[:-1], 1)
+    total = padded.cumsum(-1).take(index)
+    step = max(1, 20_000 // index.size)
+    for start in range(1, margin, step):
+        taps = np.arange(start, min(start + step, margin))
+        total += (padded.take(index[..., None] + taps) * share_below((place - first)[..., None] - taps)).sum(-1)
+    return np.asarray(total.clip(0, 1))

@@ -15,13 +15,15 @@ from app.stats.models.regression.report import report
 from app.stats.models.regression.standard import Standardised
 from app.stats.models.regression.trial import Trial
 from app.stats.regression.arrays import Reals
+from app.stats.regression.sampler import FINE
 
 Statistic = Callable[[Reals], NDArray[Any]]
 """From draws of the coefficients to values [arm, draw]."""
 Answer = tuple[Reals, Reals]
 
 # Draws go on until a value is this many errors from each threshold, or has this share of the usual error there.
-CLEAR, NEAR_SHARE = 3, 0.5
+# A simulation can do with less, since its errors at a threshold fall on both sides and cancel in an error rate.
+CLEAR, NEAR_SHARE, SIMULATED_NEAR_SHARE = 3, 0.5, 0.8
 
 
 @dataclass(frozen=True)
@@ -159,28 +161,30 @@ class RegressionPosterior:
         values = question.view.parameters(x).astype(float)
         return np.asarray(contrast(scale, values[question.arms], values[other]))
 
-    def _probability(self, question: Question, event: Statistic, decides: bool = True) -> Answer:
+    def _probability(self, question: Question, event: Statistic) -> Answer:
         sampler, thresholds = question.view.fit.sampler, self.thresholds
-        least = NEAR_SHARE * sampler.precision * 2 * np.sqrt(thresholds * (1 - thresholds))
+        share = NEAR_SHARE if sampler.precision < FINE else SIMULATED_NEAR_SHARE
+        least = share * sampler.precision * 2 * np.sqrt(thresholds * (1 - thresholds))
 
         def wanted(value: Reals) -> Reals:
             return np.asarray(
                 np.maximum(abs(value[:, None] - thresholds) / CLEAR, least).min(1, initial=sampler.precision)
             )
 
-        value, error = sampler.probability(event, wanted if decides else None)
+        value, error = sampler.probability(event, wanted)
         if failures := sampler.diagnostics.failures:
             question.trial.fail("; ".join(failures))
         elif not error.max() <= sampler.precision:
             question.trial.fail(f"a probability could not be drawn to a standard error of {sampler.precision:g}")
         return value, error
 
-    def _quantile(self, question: Question, values: Statistic, probability: float) -> Answer:
-        """It draws until the probability below the quantile has the precision of any other."""
+    @staticmethod
+    def _quantile(question: Question, values: Statistic, probability: float) -> Answer:
         sampler = question.view.fit.sampler
-        rough = sampler.draws.quantile(values(sampler.draws.x), probability)[0]
-        self._probability(question, lambda x: values(x) <= rough[:, None], decides=False)
-        return sampler.draws.quantile(values(sampler.draws.x), probability)
+        answer = sampler.quantile(values, probability)
+        if failures := sampler.diagnostics.failures:
+            question.trial.fail("; ".join(failures))
+        return answer
 
     def _moment(self, order: int, question: Question, statistic: Statistic) -> Answer:
         """From as many draws as an upper quartile needs."""
