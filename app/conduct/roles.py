@@ -28,6 +28,7 @@ class Permission(StrEnum):
     ANALYSE = auto()
     REVIEW = auto()
     VIEW_RESULTS = auto()
+    VIEW_DOSES = auto()
     VIEW_AUDIT = auto()
     EXPORT = auto()
     MANAGE_SITES = auto()
@@ -69,6 +70,7 @@ HOLDERS: dict[Permission, frozenset[Role]] = {
     Permission.ANALYSE: frozenset({Role.STATISTICIAN}),
     Permission.REVIEW: UNBLINDED,
     Permission.VIEW_RESULTS: UNBLINDED,
+    Permission.VIEW_DOSES: UNBLINDED | {Role.INVESTIGATOR, Role.COORDINATOR},
     Permission.VIEW_AUDIT: UNBLINDED | {Role.AUDITOR},
     Permission.EXPORT: UNBLINDED | {Role.AUDITOR},
     Permission.MANAGE_SITES: frozenset({Role.ADMIN, Role.COORDINATOR}),

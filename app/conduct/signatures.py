@@ -24,6 +24,7 @@ from app.conduct.tables.access import signatures
 class Meaning(StrEnum):
     ACTIVATION = "I approve this design and open the trial"
     RELEASE = "I have reviewed this analysis and approve its release"
+    LOWER_DOSE = "I approve this dose in place of the design's"
     AMENDMENT = "I approve this version of the design"
     LOCK = "I lock the database"
     UNLOCK_REQUEST = "I ask for the database to be unlocked"
