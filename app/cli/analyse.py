@@ -9,17 +9,21 @@ from pathlib import Path
 
 from app.cli.display import print_json, print_table
 from app.cli.files import read_data, read_file
+from app.cli.sensitivity import present_priors, with_sensitivity
 from app.design import read_design
 from app.edc.analysis import analyse_cohort
 from app.edc.mapping_checks import read_mapping
-from app.edc.participants import read_participants
+from app.edc.studies import participants_or_counts
 from app.engine.results import Row
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("design", type=Path, metavar="DESIGN", help="a design, in YAML or JSON")
     parser.add_argument(
-        "data", type=Path, metavar="DATA", help="CSV, Excel, REDCap, ODM, SAS transport or Dataset-JSON"
+        "data",
+        type=Path,
+        metavar="DATA",
+        help="CSV, Excel, REDCap, ODM, SAS transport or Dataset-JSON; or counts by arm",
     )
     parser.add_argument(
         "--mapping", type=Path, help="without one, the columns are participant, arm, and each factor and endpoint"
@@ -27,19 +31,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--as-of", type=_moment, metavar="DATE", help="when the data were cut, for a file with a column randomized_at"
     )
+    parser.add_argument("--sensitivity", type=Path, metavar="FILE", help="other priors to repeat the analysis under")
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
 def run(arguments: argparse.Namespace) -> int:
     design = read_file(arguments.design, read_design)
+    design_hash = design.hash
+    design = with_sensitivity(design, arguments.sensitivity) if arguments.sensitivity else design
     mapping = arguments.mapping and read_file(arguments.mapping, lambda text: read_mapping(text, design))
     gc.disable()  # The rows hold no cycles, and searching them for some would double the time.
     try:
-        cohort = read_data(arguments.data, lambda file: read_participants(design, file, mapping, arguments.as_of))
+        cohort = read_data(arguments.data, lambda file: participants_or_counts(design, file, mapping, arguments.as_of))
         results = analyse_cohort(design, cohort)
     finally:
         gc.enable()
-    results |= {"design_hash": design.hash, "as_of": arguments.as_of and arguments.as_of.isoformat()}
+    results |= {"design_hash": design_hash, "as_of": arguments.as_of and arguments.as_of.isoformat()}
     for note in cohort.notes:
         print(f"Note: {note}.", file=sys.stderr)
     if arguments.json:
@@ -71,6 +78,7 @@ def _present(title: str, results: Row) -> None:
     print_table("Effects", results["effects"])
     print_table("Quantities, before any rule acts", results["quantities"])
     print_table("Quantities for the safety rules", results["safety_quantities"])
+    present_priors(results)
     print_table("Decisions", results["decisions"])
     if not results["decisions"]:
         print("\nNo rule acts.")
