@@ -4,9 +4,13 @@ from sqlalchemy import select
 
 from app.conduct import analysis_job, jobs, looks, rechecks, simulations, tables
 from app.conduct.service import Service
+from app.edc import imports
+from app.edc.redcap import connections, pull
 
 HANDLERS: dict[str, jobs.Handler] = {
     "analysis": analysis_job.run_analysis,
+    "import": imports.run_import,
+    "redcap": pull.run_pull,
     "recheck": rechecks.run_recheck,
     "simulation": simulations.run_shard,
 }
@@ -16,6 +20,7 @@ def work_until_idle(service: Service) -> None:
     """Do in this thread, with no broker, all that the scheduler and the workers would do now."""
     while True:
         looks.start_due_looks(service)
+        connections.start_due_pulls(service)
         with service.database.read() as connection:
             queued = connection.scalars(select(tables.jobs.c.id).filter_by(status="queued").order_by("id")).all()
         if not queued:

@@ -12,6 +12,7 @@ from celery.beat import Scheduler
 
 from app.conduct import checkpoints, delivery, health, jobs, looks
 from app.conduct.service import open_service
+from app.edc.redcap import connections
 from app.infra.broker import RUN_JOB, TICK, TICK_EXPIRES_SECONDS, TRIALS_QUEUE, CeleryBroker, celery_app
 from app.infra.logs import configure_logs
 from app.infra.settings import read_settings
@@ -45,6 +46,7 @@ def tick() -> None:
     try:
         jobs.sweep(service)
         looks.start_due_looks(service, resting)
+        connections.start_due_pulls(service)
         broker.forget_consumed()
     except Exception:  # Celery would log the error's text.
         log.exception("tick failed")

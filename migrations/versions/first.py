@@ -2,12 +2,12 @@
 
 from alembic import op
 
-from migrations.first import people, simulations, trials
+from migrations.first import edc, people, simulations, trials
 
 revision = "0001"
 down_revision = None
 
-FEATURES = (trials, people, simulations)
+FEATURES = (trials, people, simulations, edc)
 APPEND_ONLY = [table for feature in FEATURES for table in feature.APPEND_ONLY]
 
 
