@@ -14,9 +14,9 @@ OPEN, SUSPENDED, PAUSED, DROPPED = range(4)
 STATUSES = ("open", "suspended", "paused", "dropped")
 """A rule can resume an arm that is suspended. One that is paused, for safety, only a person can."""
 
-FIRST, SIZE, PLACES, WAIT, NUMBER = range(5)
+FIRST, SIZE, PLACES, WAIT, NUMBER, PREVIOUS = range(6)
 """Of a cohort: the participants before it, the evaluable ones that it needs, the number of participants at which the
-table is used up, the most days from the last of them until the look, and its own number."""
+table is used up, the most days from the last of them until the look, its own number, and the previous cohort's arm."""
 NEVER = 1e9
 
 
@@ -53,7 +53,7 @@ class State(Batch):
     """[T]: of the latest look's cut."""
     awaits_final: Bools
     cohort: Floats
-    """[T, 5], or [T, 0] in a design without cohorts."""
+    """[T, 6], or [T, 0] in a design without cohorts."""
 
     @classmethod
     def initial(cls, design: Design, trials: int = 1) -> "State":
@@ -61,7 +61,7 @@ class State(Batch):
         if design.cohorts:
             weights, size = design.cohorts.opening(layout)
             places, wait = design.cohorts.release(np.array([size]), np.zeros(1), np.ones(1, bool))
-            cohort = [0.0, size, places[0], min(wait[0], NEVER), 1]
+            cohort = [0.0, size, places[0], min(wait[0], NEVER), 1, weights.argmax()]
         return cls(
             rows=np.arange(trials),
             status=np.tile(np.where(layout.eligible, OPEN, DROPPED), (trials, 1, 1)),
