@@ -23,6 +23,8 @@ COMMANDS = {
     "pathways": "Tabulate what a dose escalation does after each result of its next cohorts",
     "single-arm": "Find the boundaries of a single-arm design in stages, and write it",
     "optimum": "Set a two-armed design beside the best that is possible for its patients",
+    "prior": "Build a prior from quantiles, another trial or a table of studies",
+    "meta": "Run a network or time-to-event meta-analysis",
     "init": "Create the store and the first administrator",
     "migrate": "Bring the database's tables up to date",
     "serve": "Run the API, a worker and the scheduler",
