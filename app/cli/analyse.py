@@ -3,12 +3,10 @@
 import argparse
 import gc
 import sys
-from contextlib import suppress
-from datetime import UTC, date, datetime, time
 from pathlib import Path
 
 from app.cli.display import print_json, print_table
-from app.cli.files import read_data, read_file
+from app.cli.files import moment, read_data, read_file
 from app.cli.sensitivity import present_priors, with_sensitivity
 from app.design import read_design
 from app.edc.analysis import analyse_cohort
@@ -29,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--mapping", type=Path, help="without one, the columns are participant, arm, and each factor and endpoint"
     )
     parser.add_argument(
-        "--as-of", type=_moment, metavar="DATE", help="when the data were cut, for a file with a column randomized_at"
+        "--as-of", type=moment, metavar="DATE", help="when the data were cut, for a file with a column randomized_at"
     )
     parser.add_argument("--sensitivity", type=Path, metavar="FILE", help="other priors to repeat the analysis under")
     parser.add_argument("--json", action="store_true", help="print JSON")
@@ -56,17 +54,6 @@ def run(arguments: argparse.Namespace) -> int:
     if results["failure"]:
         print(f"These numbers cannot be trusted: {results['failure']}", file=sys.stderr)
     return 1 if results["failure"] else 0
-
-
-def _moment(text: str) -> datetime:
-    """A date stands for its end."""
-    with suppress(ValueError):
-        return datetime.combine(date.fromisoformat(text), time(23, 59, 59), UTC)
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"expected a date such as 2024-03-31, not {text!r}") from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def _present(title: str, results: Row) -> None:

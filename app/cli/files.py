@@ -1,7 +1,10 @@
-"""Files named on the command line."""
+"""Files and dates named on the command line."""
 
+import argparse
 import io
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, date, datetime, time
 from pathlib import Path
 from typing import IO, TypeVar
 
@@ -24,6 +27,17 @@ def read_data(path: Path, read: Callable[[IO[bytes]], _Parsed]) -> _Parsed:
 def read_file(path: Path, parse: Callable[[str], _Parsed]) -> _Parsed:
     """Parse a UTF-8 document."""
     return read_data(path, lambda file: parse(_text(file.read(MAX_BYTES + 1))))
+
+
+def moment(text: str) -> datetime:
+    """A date stands for its end."""
+    with suppress(ValueError):
+        return datetime.combine(date.fromisoformat(text), time(23, 59, 59), UTC)
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected a date such as 2024-03-31, not {text!r}") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def _text(content: bytes) -> str:

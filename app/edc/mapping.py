@@ -10,6 +10,14 @@ from app.edc.table import EVENT, FORM, INSTANCE, Wanted
 from app.stats.expressions import Expression
 from app.stats.part import Days, Name, Part
 
+UNDECIDED = "TODO"
+
+
+def _decided(raw: Any) -> Any:
+    if raw == UNDECIDED:
+        raise ValueError("the draft left this for you to fill in")
+    return str(raw) if isinstance(raw, bool) else raw
+
 
 def _zone(name: str) -> str:
     if name != "UTC" and name not in available_timezones():
@@ -20,7 +28,7 @@ def _zone(name: str) -> str:
 Text = Annotated[
     str,
     StringConstraints(strip_whitespace=True, min_length=1, max_length=500, pattern=r"^[^\x00]*$"),
-    BeforeValidator(lambda raw: str(raw) if isinstance(raw, bool) else raw),
+    BeforeValidator(_decided),
 ]
 Texts = Annotated[
     tuple[Text, ...], Field(min_length=1), BeforeValidator(lambda raw: raw if isinstance(raw, list | tuple) else [raw])

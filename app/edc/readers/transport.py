@@ -19,11 +19,11 @@ def read(file: Any, wanted: Wanted) -> Table:
     try:
         file.seek(0)
         about = pyreadstat.read_xport(file, metadataonly=True, output_format="dict")[1]
-        names = [name for name in about.column_names if name in wanted]
+        names = [name for name in about.column_names if name and name in wanted]
         file.seek(0)
         columns = pyreadstat.read_xport(file, usecols=names or None, output_format="dict")[0]
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError) as error:
         raise InputError(f"this SAS transport file cannot be read: {error}") from None
     table = tabulate(names, as_texts(zip(*(columns[name] for name in names), strict=True)), wanted)
-    table.header = [*names, *(name for name in about.column_names if name not in wanted)]
+    table.header = [*names, *(name for name in about.column_names if name and name not in wanted)]
     return table

@@ -1,0 +1,38 @@
+"""`equipoise redcap`: connect a trial to a REDCap project, or see how its pulls are going."""
+
+import argparse
+import getpass
+import os
+from pathlib import Path
+from typing import Any
+
+from app.cli import client
+from app.cli.display import print_json
+from app.cli.files import read_file
+from app.design.reading import read
+from app.errors import InputError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    client.configure(parser)
+    parser.add_argument(
+        "--connect", type=Path, metavar="SETTINGS", help="REDCap's token is taken from REDCAP_TOKEN, or asked for"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    with client.connected(arguments) as api:
+        if not arguments.connect:
+            print_json(api.get("redcap"))
+            return 0
+
+        def connect(raw: Any) -> Any:
+            if not isinstance(raw, dict):
+                raise InputError("expected keys with values")
+            token = os.environ.get("REDCAP_TOKEN") or getpass.getpass("REDCap's API token: ")
+            return api.submit("redcap", raw | {"token": token})
+
+        path = read_file(arguments.connect, lambda text: read(text, connect))["trigger"]
+    print("Connected. Give REDCap this address as its Data Entry Trigger. It is shown only now.")
+    print(arguments.url.rstrip("/") + path)
+    return 0
