@@ -1,6 +1,6 @@
 """The engine for one trial, in plain values that can be stored as JSON. It holds no logic of its own."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Literal, NamedTuple, TypeVar
 
@@ -24,6 +24,8 @@ from app.stats.factors import SITE
 from app.stats.posterior import LIVE, Precision
 
 _Stored = TypeVar("_Stored", State, Look)
+More = Callable[[Design, analysis.Analysis], Row]
+"""Further results from an analysis's fits. They come last, so they can change nothing else."""
 
 
 def to_json(record: State | Look) -> Row:
@@ -90,7 +92,14 @@ def requested_look(state: State, day: float, kind: Literal["planned", "final", "
 
 
 def analyse(
-    design: Design, state: State, data: Data, look: Look, seed: int, precision: Precision = LIVE, drawn: Drawn = ()
+    design: Design,
+    state: State,
+    data: Data,
+    look: Look,
+    seed: int,
+    precision: Precision = LIVE,
+    drawn: Drawn = (),
+    more: More | None = None,
 ) -> tuple[Proposal, Row]:
     """The proposal and the results. In a trial that has ended, no rule acts."""
     found = analysis.analyse(design, state, data, look, precision, np.array([seed]))
@@ -101,10 +110,13 @@ def analyse(
         found = found._replace(proposal=replace(found.proposal, failed=np.ones(1, bool)), failures=failures)
         results = analysis_rows(design, found, full)
     results |= prior_rows(design, found.computed.evidence()) | {"sensitivity": sensitivity_rows(design, found)}
-    return found.proposal, results | {"checks": release_checks(design, found, results, drawn)}
+    results |= {"checks": release_checks(design, found, results, drawn)}
+    return found.proposal, results | more(design, found) if more else results
 
 
-def analyse_undated(design: Design, participants: Sequence[Participant], seed: int = 0) -> Row:
+def analyse_undated(
+    design: Design, participants: Sequence[Participant], seed: int = 0, more: More | None = None
+) -> Row:
     """One look at records with no dates: every window counts as closed, and an absent outcome as pending."""
     design = design.changed(grace_days=1e9)
     state, data = State.initial(design), data_of(design, participants)
@@ -113,7 +125,7 @@ def analyse_undated(design: Design, participants: Sequence[Participant], seed: i
     look = next_look(design, state, data, day)
     if look is None or look.day[0] > day:
         look = requested_look(state, day, "planned")
-    return analyse(design, state, data, replace(look, day=np.array([day])), seed)[1]
+    return analyse(design, state, data, replace(look, day=np.array([day])), seed, more=more)[1]
 
 
 def replay(design: Design, state: State, data: Data, look: Look, results: Row) -> Proposal:
