@@ -14,13 +14,14 @@ from app.conduct.roles import HOLDERS, ONCE_APPROVED, SHOWS_NO_RESULTS, Actor, P
 from app.conduct.service import Service
 from app.conduct.tables import trials
 from app.conduct.tables.access import accounts, grants, sessions
+from app.infra.prepared import Prepared
 
 TOKEN_PREFIX, SESSION_PREFIX = "eq_", "eqs_"
 LONGEST_SESSION = timedelta(hours=12)
 NOTE_USE_AFTER = timedelta(seconds=10)  # So that a burst of calls costs one write.
 
 _TRIAL = trials.c["mode", "unblinded_at"]
-_TOKEN = (
+_TOKEN = Prepared(
     select(*grants.c["trial", "id", "name", "role", "site", "ends_at", "approved_epoch"], *_TRIAL)
     .outerjoin_from(grants, trials, trials.c.id == bindparam("trial"))
     .where(grants.c.token_hash == bindparam("hash"), grants.c.revoked_at.is_(None))
@@ -43,10 +44,10 @@ def identify(
     if secret.startswith(SESSION_PREFIX):
         return _person_in_role(service, secret, trial, permission, grant)
     with service.database.read() as connection:
-        found = connection.execute(_TOKEN, {"hash": digest(secret), "trial": trial}).first()
-    if found is None:
+        found = _TOKEN.rows(connection, {"hash": digest(secret), "trial": trial})
+    if not found:
         raise UnauthenticatedError("The token is unknown or revoked.")
-    own_trial, grant, name, role, site, ends_at, approval, mode, unblinded_at = found
+    own_trial, grant, name, role, site, ends_at, approval, mode, unblinded_at = found[0].values()
     if ends_at and ends_at <= service.sources.now():
         raise UnauthenticatedError("The token has expired.")
     if own_trial not in (None, trial):
