@@ -28,7 +28,11 @@ def describe(design: Design) -> str:
         "Endpoints": [
             f"{name} ({each.type.replace('_', ' ')}): {each.describe()}." for name, each in endpoints.items()
         ],
-        "Models": [f"{name}: {model.describe(endpoints)}" for name, model in design.models.items()],
+        "Models": [
+            f"{name}: {model.describe(endpoints)}"
+            + (f" {model.impute.describe(model.endpoint, endpoints)}" if model.impute else "")
+            for name, model in design.models.items()
+        ],
         "Quantities": [
             f"{name}: {each.describe(estimands[each.model])}, under the model {each.model}."
             for name, each in design.quantities.items()

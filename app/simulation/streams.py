@@ -27,6 +27,9 @@ class Streams:
     def exponential(self, purpose: str, count: int) -> Floats:
         return self._draw(purpose, count, np.random.Generator.standard_exponential)
 
+    def normal(self, purpose: str, count: int) -> Floats:
+        return self._draw(purpose, count, np.random.Generator.standard_normal)
+
     def _draw(self, purpose: str, count: int, method: Callable[..., object]) -> Floats:
         bits = np.random.PCG64DXSM([self.seed, int.from_bytes(hashlib.sha256(purpose.encode()).digest()[:16])])
         generator, start, values = np.random.Generator(bits), bits.state, np.empty((len(self.trials), count))

@@ -131,6 +131,13 @@ class Cut:
             exposure=exposure[0],
         )
 
+    def awaited(self, endpoint: str) -> Bools:
+        """[T, n]: whose outcome is pending: not yet in (or, for a time to event, not complete), and not missing."""
+        window, day, part = self.window, self.day[:, None], self.series[endpoint]
+        randomized = self.data.day[window]
+        expected = part.awaited(randomized, self.data.outcomes[endpoint], window, day, self.layout.grace_days)
+        return np.asarray(expected & (randomized <= day) & (self.entry(endpoint)[window] > day))
+
     def observe(self, endpoint: str, window: Window) -> tuple[Bools, Floats, Floats]:
         """[T, n]: whose outcome may be analysed, with its value and exposure."""
         day = self.day[:, None]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from app.stats.arrays import Ints
 from app.stats.cut import Cut
 from app.stats.endpoints import Endpoint
+from app.stats.imputation.posterior import fit
 from app.stats.models import Model
 from app.stats.posterior import Effort, Posterior
 
@@ -27,7 +28,7 @@ class Evidence:
     def posterior(self, model: str) -> Posterior:
         if model not in self._posteriors:
             if self._whole is None:
-                self._posteriors[model] = self.models[model].fit(model, self.cut, self.effort)
+                self._posteriors[model] = fit(self.models[model], model, self.cut, self.effort)
             else:
                 whole, index = self._whole
                 self._posteriors[model] = whole.posterior(model)[index]

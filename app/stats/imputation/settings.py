@@ -51,7 +51,9 @@ class Imputation(Part):
 
     def measurements(self, outcome: str, endpoints: Mapping[str, Endpoint]) -> dict[str, Endpoint]:
         """The series that predict the outcome, in order of their days, and last the outcome itself."""
-        series = [pair for name in (*(self.using or ()), outcome) for pair in endpoints[name].series(name).items()]
+        series: list[tuple[str, Endpoint]] = [
+            pair for name in (*(self.using or ()), outcome) for pair in endpoints[name].series(name).items()
+        ]
         *early, final = series
         early = [(key, part) for key, part in early if (part.due_days or 0) <= (final[1].due_days or 0)]
         return dict([*sorted(early, key=lambda pair: pair[1].due_days or 0), final])

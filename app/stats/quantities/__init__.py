@@ -10,6 +10,8 @@ from app.stats.quantities.best import Best
 from app.stats.quantities.borrowing import Borrowed, InformationBalance
 from app.stats.quantities.equivalence import Equivalence
 from app.stats.quantities.exceeds import Exceeds
+from app.stats.quantities.p_value import PValue
+from app.stats.quantities.predictive import Predictive
 from app.stats.quantities.summaries import Effect, Moment, Quantile
 from app.stats.quantities.target_dose import TargetDose, TargetGain, VarianceReduction
 from app.stats.quantities.trade_off import Desirability, Efficacy
@@ -33,6 +35,8 @@ Quantity = Annotated[
     | Moment
     | Quantile
     | Effect
+    | Predictive
+    | PValue
     | AllExceed
     | UnseenExceeds,
     Field(discriminator="kind"),

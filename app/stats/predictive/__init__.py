@@ -1,0 +1,1 @@
+"""Predictive probabilities: whether a final test will succeed, given what is known now."""

@@ -1,0 +1,58 @@
+"""Predictive probabilities and imputation: speed beside a peer, and long checks.
+
+python -m benchmarks.prediction goldilocks   one core, beside R's goldilocks 0.6.0, which must be installed
+python -m benchmarks.prediction published    that package's published cases
+python -m benchmarks.prediction dropout      bias and coverage when participants leave after a bad visit
+"""
+
+import subprocess
+import sys
+import time
+
+from app.simulation.local import simulate
+from app.simulation.plan import Plan
+from tests.prediction import dropout, goldilocks
+from tests.simulation.worlds import example
+
+PEER = """
+library(goldilocks)
+spent <- system.time(sim_trials(
+  hazard_treatment = -log(1 - {risk}) / 12, hazard_control = -log(0.3) / 12, N_total = 300, lambda = 5,
+  interim_look = seq(100, 275, 25), end_of_study = 12, prior_surv = c(0.1, 0.1), block = 2, alternative = "two.sided",
+  Fn = rep(0.1, 8), Sn = c(1, rep(0.9, 7)), prob_ha = 0.95, N_impute = 100, N_trials = {trials}, method = "logrank",
+  ncores = 1, seed = 1))
+cat("\\n", spent[["user.self"]] + spent[["sys.self"]])
+"""
+
+
+def beside_goldilocks(trials=1000, peer_trials=30):
+    """A whole simulation with its measures. The peer's futility binds, so ours does: type I error needs no rerun."""
+    design, scenarios = example("goldilocks")
+    design = design.changed(rules=tuple(rule.model_copy(update={"binding": True}) for rule in design.rules))
+    for name, risk in (("effective", 0.5), ("no_effect", 0.7)):
+        command = ["Rscript", "-e", PEER.format(risk=risk, trials=peer_trials)]
+        theirs = float(subprocess.run(command, capture_output=True, check=True).stdout.split()[-1]) / peer_trials
+        start = time.process_time()
+        simulate(Plan(design, scenarios.model_copy(update={"scenarios": {name: scenarios.scenarios[name]}}), trials, 1))
+        ours = (time.process_time() - start) / trials
+        print(f"{name}: {1000 * ours:.1f} ms a trial; goldilocks {1000 * theirs:.0f} ms; {theirs / ours:.0f} times")
+
+
+def published(trials=4000):
+    for case in goldilocks.CASES:
+        for name, value, error, theirs, their_error in goldilocks.compared(case, trials):
+            print(f"{case['id']} {name}: {value:.3f} ({error:.3f}); published {theirs:.3f} ({their_error:.3f})")
+
+
+def with_dropout(trials=2000):
+    for endpoint in dropout.WORLDS:
+        for kind in ("conjugate", "regression"):
+            errors, covered = dropout.errors(endpoint, kind, trials)
+            bias = "; ".join(
+                f"{name} {each.mean():.4f} ({each.std() / trials**0.5:.4f})" for name, each in errors.items()
+            )
+            print(f"{endpoint}, {kind}: {bias}; coverage {covered.mean():.3f}", flush=True)
+
+
+if __name__ == "__main__":
+    {"goldilocks": beside_goldilocks, "published": published, "dropout": with_dropout}[sys.argv[1]]()
