@@ -7,20 +7,23 @@ import argparse
 import http.client
 import json
 import os
+import random
 import subprocess
 import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from datetime import date
 from itertools import count
 from pathlib import Path
 
 import httpx
 
 from app.cli.init import initialise
-from app.conduct import allocations
+from app.conduct import allocations, tables
 from app.conduct.history import changing
+from app.conduct.in_force import in_force
 from app.conduct.outcomes import post_outcomes
 from app.conduct.roles import Actor, Role
 from app.conduct.service import open_service
@@ -58,15 +61,31 @@ class Bench:
         wait_until(lambda: deployment.http.get(url).status_code, "the floor", ignoring=httpx.TransportError)
 
     def trial(self, size, room, **changes):
-        """One with `size` participants, and kits for `room` more."""
+        """One with `size` participants who moved here, and kits for `room` more."""
         document = design(**{"max_participants": 1_000_000} | changes)
         trial = Trial(self.deployment.http, self.admin, document, name=f"t{next(numbers)}", activate=False)
-        needed = int((size + room) * 1.1) + 300
+        needed = int(room * 1.1) + 300
         for start in range(0, needed, 9999) if document["blinding"] == "double" else ():
             trial.supply(min(needed - start + 2, 9999) // len(ARMS), "north")
         expect(trial.post("statistician", "/activate"), 200)
-        self.fill(trial, size)
+        self.migrate(trial, size, document["blinding"] == "double")
         return trial
+
+    def migrate(self, trial, size, blind):
+        """The rows that as many allocations would leave, with their audit entries and used kits, but no draws."""
+        used = {"lot": "Old", "expires_on": date(2099, 1, 1), "status": "dispensed", "site": "north"}
+        shared = {"domain": "main", "line": 1, "site": "north", "design_version": 1, "origin": "migrated", "draws": {}}
+        shared |= {"probabilities": dict.fromkeys(ARMS, 1 / 3), "confirmed": True, "no_kit": [], "identity": None}
+        for start in range(0, size, 5000):
+            with changing(self.service, trial.name, SITE) as history:
+                current = in_force(self.service, history.connection, history.trial)
+                for number in range(start, min(start + 5000, size)):
+                    own, kit = {"participant": f"F{number}", "arm": ARMS[number % 3]}, f"K{number}" if blind else None
+                    history.begin("participant.entered")
+                    row = {"factors": factors(number), "randomized_at": history.now, "kit": kit}
+                    allocations.add_allocation(history, current, shared | own | row)
+                    if kit:
+                        history.add(tables.kits, used | own | {"code": kit, "rank": random.random()})
 
     def fill(self, trial, size):
         """The service's own action, but many to a transaction."""

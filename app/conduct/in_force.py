@@ -65,7 +65,7 @@ class InForce:
     def __post_init__(self) -> None:
         self.design, self.earlier_factors = self.versions[-1]
         self._offer = lru_cache(256)(lambda barred: single.offer(self.design, self.state, barred))
-        self.accruing = lru_cache(16)(self._accruing)
+        self.accruing, self._places = lru_cache(16)(self._accruing), lru_cache(4096)(self._place)
         # A tally is indexed by arms and levels, so it starts again when an amendment changes them.
         balanced = [each.model_dump(mode="json", include=_BALANCED) for each, _ in self.versions]
         self._epoch = sum(one != other for one, other in pairwise(balanced))
@@ -124,8 +124,11 @@ class InForce:
         return self.assign(offered, [ends[arm] - chances[arm] / 2, 0], read).tallies
 
     def _placed(self, request: Record, barred: Collection[str | None]) -> Offered:
-        table, factors = self._offer(frozenset(barred)), {**self.earlier_factors, **request["factors"]}
-        place = single.place(self.design, table, factors, self.sites[request["site"]]["number"])
+        return self._places(frozenset(barred), tuple(request["factors"].items()), request["site"])
+
+    def _place(self, barred: frozenset[str | None], factors: tuple[tuple[str, Any], ...], site: str) -> Offered:
+        table = self._offer(barred)
+        place = single.place(self.design, table, {**self.earlier_factors, **dict(factors)}, self.sites[site]["number"])
         return Offered(table, place._replace(tallies=tuple(f"{self._epoch}/{key}" for key in place.tallies)))
 
     def _unapproved(self, request: Record) -> set[str]:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import httpx
 
-from app.cli.serve import SCHEDULER, WORKER
+from app.cli.serve import SCHEDULER, SIMULATOR, WORKER
 from tests.servers import free_port, wait_until
 
 
@@ -29,6 +29,7 @@ class Deployment:
                 "--no-access-log",
             ],
             "worker": ["celery", "-A", "workers.main", *WORKER],
+            "simulator": ["celery", "-A", "workers.main", *SIMULATOR],
             "beat": ["celery", "-A", "workers.main", *SCHEDULER],
         }
 
