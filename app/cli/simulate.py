@@ -7,7 +7,7 @@ from app.cli.display import print_json, print_table
 from app.cli.simulating import add_options, cell, crossed, print_headline, read_plan, run_plan
 from app.simulation.summary import Row
 
-BY_ARM = ("success", "type_i_error", "dropped", "participants", "effect_bias", "effect_coverage")
+BY_ARM = ("success", "type_i_error", "selected", "dropped", "participants", "events", "effect_bias", "effect_coverage")
 BY_POPULATION = ("success_by_population", "futility_by_population", "participants_by_population")
 
 

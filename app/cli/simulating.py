@@ -16,7 +16,16 @@ from app.simulation.plan import Plan
 from app.simulation.summary import Row, Summary
 
 MAX_JOBS = 1024
-HEADLINE = ("success", "type_i_error", "power", "futility", "participants", "duration_days", "failures_avoided")
+HEADLINE = (
+    "success",
+    "type_i_error",
+    "power",
+    "selected",
+    "futility",
+    "participants",
+    "duration_days",
+    "failures_avoided",
+)
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:

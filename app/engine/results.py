@@ -12,6 +12,7 @@ from app.engine.state import DROPPED, OPEN, STATUSES, Ending, State
 from app.stats.arrays import Bools, Estimate, Floats
 from app.stats.contrast import Scale
 from app.stats.cut import Cut
+from app.stats.endpoints.treatment import Treatment
 from app.stats.evidence import Evidence
 
 Row = dict[str, Any]
@@ -26,6 +27,9 @@ def analysis_rows(design: Design, analysis: Analysis, full: Bools | bool) -> Row
     def initial(name: str, early: bool) -> list[Row]:
         return estimate_rows(design, name, analysis.initial(name, early))
 
+    # A simulation has only the endpoints that its scenario gives a truth, and nobody owes a report of treatment.
+    outcomes = values.cut.data.outcomes
+    reported = [name for name, each in design.endpoints.items() if name in outcomes and not isinstance(each, Treatment)]
     safety = {name for rule in design.rules if rule.safety for name in rule.when.names}
     return {
         "look": int(proposal.look.number[0]),
@@ -41,7 +45,7 @@ def analysis_rows(design: Design, analysis: Analysis, full: Bools | bool) -> Row
         ],
         "decisions": decision_rows(design, analysis),
         **state_rows(design, after, full),
-        "counts": [row for name in design.endpoints for row in _counts(design, values.cut, name)],
+        "counts": [row for name in reported for row in _counts(design, values.cut, name)],
         "estimates": [row for name in design.models for row in _summaries(design, evidence, name)],
         "effects": [row for name in design.models for row in effect_rows(design, evidence, name, before)],
         "diagnostics": {name: evidence.posterior(name).diagnostics(0) for name in design.models},

@@ -93,6 +93,11 @@ def _sizes(design: Design, played: Played, tally: Tally) -> None:
         tally.mean("allocation", randomized[:, 0, arm] / np.maximum(main.assigned, 1), arm=label)
         for population, name in enumerate(design.populations, 1):
             tally.mean("participants_by_population", randomized[:, population, arm], arm=label, population=name)
+    if design.cohorts and design.endpoints[design.primary_endpoint].has_events:
+        events = cut.totals(design.primary_endpoint)[1].sum(1)
+        tally.mean("events", events.sum(1))
+        for arm, label in enumerate(design.layout.arms):
+            tally.mean("events", events[:, arm], arm=label)
 
 
 def _endings(design: Design, played: Played, tally: Tally) -> None:
