@@ -16,6 +16,7 @@ from app.conduct.roles import WORKER
 from app.conduct.service import Service
 from app.conduct.tables import runs
 from app.engine import single
+from app.engine.charts import chart_rows
 from app.engine.records import data_of
 from app.engine.state import Look
 from app.stats.posterior import Precision
@@ -39,7 +40,7 @@ def run_analysis(service: Service, job: jobs.Job) -> None:
         seed, precision = service.sources.seed(look), service.sources.precision
         precision = replace(precision, sampled=precision.sampled / 2) if earlier else precision
     data = data_of(version.design, cuts.participants(trial, version, sites, rows))
-    proposal, results = single.analyse(version.design, state, data, look, seed, precision, drawn=rows.drawn)
+    proposal, results = single.analyse(version.design, state, data, look, seed, precision, rows.drawn, chart_rows)
     results["flow"] = cuts.flow(version.design, rows)
     results = orjson.loads(orjson.dumps(results, option=orjson.OPT_SERIALIZE_NUMPY))
 

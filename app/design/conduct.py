@@ -1,6 +1,6 @@
 """What the live trial does when things go wrong, fixed before they do."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -19,6 +19,9 @@ class Conduct(Part):
     randomized_in_error: Literal["analysed", "excluded"] = "analysed"
     withdrawn_data: Literal["excluded", "kept"] = Field(
         "excluded", description="What later analyses do with the outcomes held when the use of data is withdrawn."
+    )
+    planned_days: Annotated[Days, Field(ge=1)] | None = Field(
+        None, description="Days from activation in which max_participants should be reached. Reports plot it."
     )
 
     def pauses_site(self, blinding: str) -> bool:

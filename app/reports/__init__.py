@@ -1,0 +1,1 @@
+"""Figures for pages and reports alike, and the reports themselves."""

@@ -1,0 +1,112 @@
+"""What was in force over time: the probabilities, and each arm's state in each population."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from app.reports import wording
+from app.reports.course import Course
+from app.reports.plots import axes, svg
+from app.reports.plots.sheets import MOST_PANELS, MOST_ROWS, Line, Panel, Sheet, pages
+from app.reports.plots.svg import Figure, Pen
+from app.reports.wording import Names
+from app.stats.layout import ALL
+
+MOST_PERIODS = 150
+Table = tuple[float, dict[str, float]]
+# Each state has its own thickness as well as its own colour.
+STATES = {
+    "control": (svg.MUTED, 14),
+    "open": (svg.pen(0).colour, 14),
+    "following": (svg.pen(5).colour, 10),
+    "suspended": (svg.pen(4).colour, 7),
+    "paused": (svg.ALERT, 4),
+}
+
+
+def probabilities(course: Course, names: Names) -> Iterator[Figure]:
+    tables: dict[str, list[Table]] = {}
+    running = [period for period in course.periods if not period.ending]
+    for period in running[:1] + running[: 0 : -(len(running) // MOST_PERIODS + 1)][::-1]:
+        by_population: dict[str, dict[str, float]] = {}
+        for row in period.allocation:
+            by_population.setdefault(row["population"], {})[row["arm"]] = row["probability"]
+        for name, shares in by_population.items():
+            if shares != (tables.setdefault(name, []) or [(0, None)])[-1][1]:
+                tables[name].append((period.day, shares))
+    tables = {name: table for name, table in tables.items() if name == ALL or table != tables.get(ALL)}
+    x, y = axes.calendar(course.began, _end(course)), axes.between(0, 1, percent=True)
+    for populations, part in pages(list(tables), MOST_PANELS):
+        used = {arm for name in populations for _, shares in tables[name] for arm, share in shares.items() if share}
+        pens = {arm: Pen(names.pen(arm).colour, width=0, fill=0.9) for arm in names.arms if arm in used}
+        sheet, facts = Sheet({names[arm]: pen for arm, pen in pens.items()}), []
+        frames = [(names.population(name) * (list(tables) != [ALL]), x, y) for name in populations]
+        for panel, name in zip(sheet.panels(frames), populations, strict=True):
+            _stack(panel, tables[name], pens)
+            facts += [f"{names.place(arm, name)} was last at {tables[name][-1][1].get(arm, 0):.0%}" for arm in pens]
+        caption = (
+            "Stacked from the top in the legend's order. As released, for a participant who is eligible for every open"
+            " arm, and before any pause by a person, shortage of stock or full arm."
+        )
+        yield sheet.figure("probabilities", f"Allocation probabilities over time{part}", caption, facts)
+
+
+def _stack(panel: Panel, tables: list[Table], pens: dict[str, Pen]) -> None:
+    spans = list(pairwise([*(day for day, _ in tables), panel.x.high]))
+    tops = [1.0] * len(tables)
+    for arm, pen in pens.items():
+        floors = [top - shares.get(arm, 0) for top, (_, shares) in zip(tops, tables, strict=True)]
+        upper, lower = (
+            [(day, at) for span, at in zip(spans, each, strict=True) for day in span] for each in (tops, floors)
+        )
+        panel.line(upper + lower[::-1], pen)
+        panel.line(upper, Pen("#fff", width=1))
+        for (start, end), top, floor in zip(spans, tops, floors, strict=True):
+            if (end - start) / panel.x.high * panel.width > 32 and (top - floor) * panel.height > 14:
+                panel.write((start + end) / 2, (top + floor) / 2, f"{top - floor:.0%}", "#fff")
+        tops = floors
+
+
+def timeline(course: Course, names: Names) -> Iterator[Figure]:
+    changes: dict[tuple[str, str], list[tuple[float, str]]] = {}
+    for period in course.periods:
+        for row in period.arms:
+            state = "control" if row["control"] and row["status"] == "open" else row["status"]
+            own = changes.setdefault((row["population"], row["arm"]), [])
+            if not own or own[-1][1] != state:
+                own.append((period.day, state))
+    populations = course.design.layout.populations
+    places = [(name, arm) for name in populations[1:] or populations for arm in names.arms if (name, arm) in changes]
+    # An arm that is given only outside the named populations shows under the whole trial.
+    places[:0] = [(ALL, arm) for arm in names.arms if (ALL, arm) in changes and all(arm != each for _, each in places)]
+    verdicts = course.periods[-1].verdicts if course.periods else ()
+    said = {(row["population"], row["arm"]): wording.plain(row["verdict"]) for row in verdicts}
+    end = _end(course)
+    for some, part in pages(places, MOST_ROWS):
+        lines: list[Line] = []
+        rows = {}
+        for index, place in enumerate(some):
+            if len(populations) > 1 and (not index or place[0] != some[index - 1][0]):
+                lines.append(Line(names.population(place[0]), heading=True))
+            rows[place] = len(lines)
+            state = changes[place][-1][1].replace("open", "ended" if course.periods[-1].ending else "open")
+            lines.append(Line(names[place[1]], ", ".join(filter(None, [state, said.get(place)]))))
+        shown = {state for place in some for _, state in changes[place]} | {"paused" for _ in course.pauses}
+        sheet = Sheet({name.title(): Pen(each[0], width=each[1]) for name, each in STATES.items() if name in shown})
+        panel = sheet.rows(lines, axes.calendar(course.began, end))
+        for place, at in rows.items():
+            ends = [*(day for day, _ in changes[place][1:]), end]
+            for (start, state), until in zip(changes[place], ends, strict=True):
+                if state in STATES:
+                    panel.bar(at, start, until, *STATES[state])
+                    for pause in course.pauses:
+                        if pause.arm in (None, place[1]) and pause.start < until and pause.end > start:
+                            span = max(pause.start, start), min(pause.end, until)
+                            panel.bar(at, *span, "#fff", 15)
+                            panel.bar(at, *span, *STATES["paused"])
+        facts = (f"{names.place(arm, name)}: {lines[row].note}" for (name, arm), row in rows.items())
+        caption = "A bar ends when its arm is dropped. On the right are the last released state and any verdict."
+        yield sheet.figure("timeline", f"Timeline of arms{part}", caption, facts)
+
+
+def _end(course: Course) -> float:
+    return next((period.day for period in course.periods if period.ending), course.day)
