@@ -21,3 +21,4 @@ max_participants: 1200
 rules:
   - {name: inferior, when: "p_benefit < 0.01", then: drop_arm}
   - {name: superior, when: "p_benefit > 0.998", then: stop_trial, verdict: success}
+conduct: {planned_days: 400}
