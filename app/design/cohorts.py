@@ -24,7 +24,7 @@ def problems(design: Design) -> Iterator[Problem]:
         return
     if len(design.layout.eligible) > 1 or design.populations:
         yield Problem("a cohort is open to everybody, so leave out `eligible` and `populations`", "allocation.kind")
-    for index in (index for index, arm in enumerate(design.arms) if arm.max_participants):
+    for index in (index for index, arm in enumerate(design.arms) if arm.limits):
         yield Problem("a cohort cannot be cut short by a maximum; end the trial with a rule on n", f"arms[{index}]")
     for name in design.quantities.keys() & policy.variables.keys():
         yield Problem(f"the name {name!r} is taken", f"quantities.{name}")
