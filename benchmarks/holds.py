@@ -47,7 +47,7 @@ def count_holds(endpoint, allocation, every, truth, trials):
         table = dict(zip(ARMS, offer(design, analysis.proposal.before).probabilities[0, 0], strict=True))
         main = cohort.data.main
         drawn.extend((ARMS[arm], table) for arm in main.arm[0, len(drawn) : main.assigned[0]])
-        checks = release_checks(design, analysis, analysis_rows(design, analysis, False), drawn)
+        checks = release_checks(design, analysis, analysis_rows(design, analysis), drawn)
         kinds = [each for each in checks if each not in ("summary", "holds") and any(r["hold"] for r in checks[each])]
         counts.update(["looks", *["held looks"] * bool(kinds), *kinds])
         held.update([trial] * bool(kinds))

@@ -74,7 +74,7 @@ class InForce:
         return self.versions[version - 1].design
 
     def full_arms(self, by_arm: Mapping[str, int]) -> tuple[str, ...]:
-        return tuple(single.full_arms(self.design, by_arm))
+        return tuple(single.full_arms(self.design, self.state, by_arm))
 
     def has_room(self, participants: int, by_arm: Mapping[str, int]) -> bool:
         return participants < int(self.state.size[0]) and self.accruing(self.full_arms(by_arm))

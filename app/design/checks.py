@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from app.design import cohorts, safeguards
+from app.design import cohorts, platform, safeguards
 from app.design.document import Design
 from app.design.reading import MAX_PROBLEMS, read, validate, within
 from app.design.rules import VARIABLES
@@ -30,7 +30,8 @@ def read_design(text: str) -> Design:
 
 def parse_design(raw: Any) -> Design:
     design = validate(Design, raw)
-    for stage in (_names, _expressions, _subtypes, _parts, cohorts.problems, safeguards.problems):
+    names, parts = (_names, platform.name_problems, _expressions, _subtypes), (platform.problems, _parts)
+    for stage in (*names, *parts, cohorts.problems, safeguards.problems):
         if problems := list(dict.fromkeys(stage(design))):
             raise InputError(*problems[:MAX_PROBLEMS])
     return design
@@ -46,8 +47,6 @@ def _names(design: Design) -> Iterator[Problem]:
     yield from _distinct([(f"populations.{name}", name) for name in design.populations], [ALL])
     for name in design.quantities.keys() & {*VARIABLES, "arm", "control", "population"}:
         yield Problem(f"the name {name!r} is taken", f"quantities.{name}")
-    for index in [index for index, arm in enumerate(design.arms) if arm.control][1:]:
-        yield Problem("a design has at most one control", f"arms[{index}].control")
     if all(arm.control for arm in design.arms):
         yield Problem("a design needs an arm that is not the control", "arms")
     for name, model in design.models.items():
@@ -139,7 +138,7 @@ def _parts(design: Design) -> Iterator[Problem]:
         if isinstance(size := getattr(quantity, "size", None), int) and size > design.max_participants:
             yield Problem(f"the trial has at most {design.max_participants} participants", f"quantities.{name}.size")
     for index, rule in enumerate(design.rules):
-        if rule.to and (design.cohorts or rule.to >= design.max_participants):
+        if rule.then == "resize" and (design.cohorts or (rule.to or 0) >= design.max_participants):
             yield Problem("a trial without cohorts can be resized to fewer than max_participants", f"rules[{index}].to")
     if design.sensitivity:
         yield from within(

@@ -1,13 +1,15 @@
 """A design in plain words, for the people who sign it."""
 
-from app.design.document import Arm, Design
+from app.design.document import Design
 from app.design.safeguards import cautions
+from app.stats.part import listed
 
 _REVIEW = {
     "none": "Each analysis takes effect at once.",
     "decisions": "New probabilities take effect at once, unless a rule has acted: then the release waits for approval.",
     "all": "Every release waits for approval.",
 }
+_OWN_FINAL = "An arm that no longer recruits has its own, at the first look after its follow-up. Then it leaves."
 
 
 def describe(design: Design) -> str:
@@ -24,7 +26,11 @@ def describe(design: Design) -> str:
         ],
         "Factors": [f"{name}: {factor.describe()}." for name, factor in design.factors.items()],
         "Populations": [f"{name}: participants with {condition}." for name, condition in design.populations.items()],
-        "Arms": [_arm(arm) for arm in design.arms],
+        "Arms": [
+            *(arm.describe() for arm in design.arms),
+            *(f"Only those on {listed(arms, 'or')} enter the domain {name}." for name, arms in design.nested.items()),
+            *([design.lines.describe()] if design.lines else []),
+        ],
         "Endpoints": [
             f"{name} ({each.type.replace('_', ' ')}): {each.describe()}." for name, each in endpoints.items()
         ],
@@ -41,6 +47,7 @@ def describe(design: Design) -> str:
         "Looks": [
             design.looks.describe(design.primary_endpoint),
             f"The final analysis follows the follow-up of all participants{deadline}.",
+            *([_OWN_FINAL] if design.platform else []),
             f"An outcome that is absent {design.grace_days:g} days after it was due counts as missing.",
         ],
         "Rules, in order": [f"{rule.name}: {rule.describe()}" for rule in design.rules],
@@ -49,14 +56,3 @@ def describe(design: Design) -> str:
         "Cautions": cautions(design),
     }
     return "\n\n".join("\n  ".join([heading, *lines]) for heading, lines in sections.items() if lines)
-
-
-def _arm(arm: Arm) -> str:
-    facts = [
-        "the control" if arm.control else "",
-        f"ratio {arm.ratio:g}",
-        "" if arm.dose is None else f"dose {arm.dose:g}",
-        f"only for participants with {arm.eligible}" if arm.eligible else "",
-        f"at most {arm.max_participants} participants" if arm.max_participants else "",
-    ]
-    return f"{arm.id}: {', '.join(filter(None, facts))}."

@@ -3,12 +3,13 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field, ValidationInfo, field_validator
 
+from app.design.arms import Arm, Lines
 from app.design.conduct import Conduct
 from app.design.looks import Looks
 from app.design.rules import Rule
@@ -19,23 +20,14 @@ from app.stats.allocation.cohorts import Cohorts
 from app.stats.allocation.weighted import Adaptive, Fixed
 from app.stats.arrays import Bools, Floats, Ints
 from app.stats.cut import Cut
-from app.stats.data import MAX_ARMS, Data
+from app.stats.data import MAIN, MAX_ARMS, Data
 from app.stats.endpoints import Endpoint
 from app.stats.expressions import Expression
 from app.stats.factors import Categorical, Factor
 from app.stats.layout import ALL, NO_ARM, Layout, partition
 from app.stats.models import Model
-from app.stats.part import Count, Days, Label, Name, Number, Part, unknown
+from app.stats.part import Count, Days, Label, Name, Part, unknown
 from app.stats.quantities import Quantity
-
-
-class Arm(Part):
-    id: Label
-    control: bool = False
-    ratio: Annotated[Number, Field(ge=1e-3, le=1000)] = Field(1.0, description="Applies until weights adapt.")
-    eligible: Expression | None = Field(None, description="A condition on the factors.")
-    max_participants: Count | None = None
-    dose: Annotated[Number, Field(ge=0, le=1e12)] | None = Field(None, description="In any one unit; 0 is placebo.")
 
 
 class Design(Part):
@@ -48,6 +40,10 @@ class Design(Part):
     factors: dict[Name, Factor] = Field({}, max_length=50)
     populations: dict[Name, Expression] = Field({}, max_length=64, description="Conditions on the factors.")
     arms: tuple[Arm, ...] = Field(min_length=1, max_length=MAX_ARMS)
+    nested: dict[Name, Annotated[tuple[Label, ...], Field(min_length=1)]] = Field(
+        {}, description="Domains that only the participants on these arms of earlier domains enter."
+    )
+    lines: Lines | None = None
     endpoints: dict[Name, Endpoint] = Field(min_length=1, max_length=50)
     models: dict[Name, Model] = Field({}, max_length=20)
     quantities: dict[Name, Quantity] = Field({}, max_length=100)
@@ -90,9 +86,39 @@ class Design(Part):
         return hashlib.sha256(json.dumps(self.document, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
 
     @cached_property
+    def platform(self) -> bool:
+        """Whether arms have their own clocks, and so a final analysis each."""
+        graduates = any(rule.then == "graduate" for rule in self.rules)
+        return graduates or any(arm.enters or arm.offered_to for arm in self.arms)
+
+    @cached_property
+    def domains(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(arm.domain or MAIN[0] for arm in self.arms))
+
+    @cached_property
+    def references(self) -> Ints:
+        """[A]: each arm's own control."""
+        index = {arm.id: number for number, arm in enumerate(self.arms)}
+        shared = {arm.domain: arm.id for arm in self.arms if arm.control}
+        named = (arm.id if arm.control else arm.against or shared.get(arm.domain, "") for arm in self.arms)
+        return np.array([index.get(name, NO_ARM) for name in named])
+
+    @cached_property
+    def eligibility(self) -> list[Expression | None]:
+        """Each arm's own condition, with its backbone's, and with no backbone given twice."""
+        found = []
+        for arm, reference in zip(self.arms, self.references, strict=True):
+            conditions = [arm.eligible, self.arms[reference].eligible if arm.against else None]
+            if self.lines and reference != NO_ARM:
+                conditions.append(Expression(f"{self.lines.previous} != {self.arms[reference].id!r}"))
+            stated = [each for each in conditions if each]
+            found.append(Expression(" and ".join(f"({each})" for each in stated)) if stated[1:] else (*stated, None)[0])
+        return found
+
+    @cached_property
     def splitting(self) -> dict[str, Categorical]:
         """The factors that eligibility or a population depends on."""
-        conditions = [*(arm.eligible for arm in self.arms if arm.eligible), *self.populations.values()]
+        conditions = [*filter(None, self.eligibility), *self.populations.values()]
         named = {name for condition in conditions for name in condition.names}
         return {
             name: each for name, each in sorted(self.factors.items()) if name in named and isinstance(each, Categorical)
@@ -100,15 +126,18 @@ class Design(Part):
 
     @cached_property
     def layout(self) -> Layout:
-        subtypes, met = partition(
-            self.splitting, [*(arm.eligible for arm in self.arms), None, *self.populations.values()]
-        )
+        subtypes, met = partition(self.splitting, [*self.eligibility, None, *self.populations.values()])
         return Layout(
             arms=tuple(arm.id for arm in self.arms),
             control=next((index for index, arm in enumerate(self.arms) if arm.control), NO_ARM),
+            references=self.references,
+            domains=self.domains,
+            domain_of=np.array([self.domains.index(arm.domain or MAIN[0]) for arm in self.arms]),
+            nested=np.array([[arm.id in self.nested.get(name, ()) for arm in self.arms] for name in self.domains]),
+            planned=np.array([arm.enters is not None for arm in self.arms]),
             ratios=np.array([arm.ratio for arm in self.arms]),
             doses=np.array([arm.dose for arm in self.arms], float),
-            capacity=self.capacity,
+            capacity=self.limits[0],
             grace_days=self.grace_days,
             follow_up_days=np.inf if self.follow_up_days is None else self.follow_up_days,
             factors=self.factors,
@@ -143,9 +172,25 @@ class Design(Part):
         return Design.model_construct(**{name: getattr(self, name) for name in Design.model_fields} | settings)
 
     @cached_property
-    def capacity(self) -> Floats:
-        """[A]"""
-        return np.array([arm.max_participants or np.inf for arm in self.arms], float)
+    def limits(self) -> Floats:
+        """[P, A]: the most participants."""
+        return np.array(
+            [[arm.limits.get(name, np.inf) for arm in self.arms] for name in (ALL, *self.populations)], float
+        )
+
+    @cached_property
+    def limited(self) -> bool:
+        """Whether an arm can be full."""
+        return self.platform or bool(np.isfinite(self.limits).any())
+
+    def settled(self, data: Data, rows: Ints | slice) -> Floats:
+        """[T, N]: the day from which nothing that the final analysis waits for is still to come."""
+        day = data.day[rows]
+        each = (
+            self.endpoints[name].settled(day, data.outcomes[name], rows, self.grace_days)
+            for name in self.analysed_endpoints
+        )
+        return reduce(np.maximum, each)
 
     @cached_property
     def weight_source(self) -> Ints:
@@ -163,6 +208,7 @@ class Design(Part):
         return [
             layout.available
             & np.isin(layout.arms, rule.arms or layout.arms)
+            & ~np.isin(layout.arms, [arm for own in self.rules if own.replaces == rule.name for arm in own.arms or ()])
             & np.isin(
                 layout.populations, ALL if rule.then == "make_control" else rule.populations or layout.populations
             )[:, None]

@@ -22,6 +22,7 @@ class Looks(Part):
     after_accrual: tuple[Count, ...] | None = Field(
         None, min_length=1, max_length=100, description="Further looks, in days after the last randomization."
     )
+    restart: bool = Field(False, description="The count starts again from 0 whenever an arm enters.")
 
     @model_validator(mode="after")
     def _one_schedule(self) -> Self:
@@ -31,6 +32,8 @@ class Looks(Part):
                 raise ValueError("looks on demand or by cohorts have no first, every, at or final")
         elif (regular and self.at) or not (regular or self.at or self.final):
             raise ValueError("give either `first` and `every`, or the list `at`")
+        if self.restart and (self.final or self.count not in ("participants", "outcomes", "calendar")):
+            raise ValueError("a schedule that restarts counts participants, outcomes or days, and has no `final`")
         if self.after_accrual and self.count == "cohorts":
             raise ValueError("looks by cohorts have no after_accrual")
         if any(earlier >= later for earlier, later in pairwise(self.at)):
@@ -59,10 +62,11 @@ class Looks(Part):
         return np.searchsorted(self._listed, count, side="right")
 
     def describe(self, endpoint: str) -> str:
-        if not self.after_accrual:
-            return self._during_accrual(endpoint)
-        later = f"Another falls due {listed(sorted(self.after_accrual))} days after the last participant is randomized."
-        return f"{self._during_accrual(endpoint)} {later}"
+        words = self._during_accrual(endpoint) + " The count starts again whenever an arm enters." * self.restart
+        if self.after_accrual:
+            days = listed(sorted(self.after_accrual))
+            words += f" Another falls due {days} days after the last participant is randomized."
+        return words
 
     def _during_accrual(self, endpoint: str) -> str:
         if self.count == "on_demand":

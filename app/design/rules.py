@@ -5,10 +5,10 @@ from typing import Literal, Self, get_args
 from pydantic import Field, model_validator
 
 from app.stats.expressions import Expression, Kind
-from app.stats.part import Count, Label, Name, Part, listed
+from app.stats.part import Count, Label, Name, Part, Probability, listed
 
 Action = Literal[
-    "drop_arm", "pause_arm", "resume_arm", "make_control", "end_accrual", "resize", "stop_trial", "declare"
+    "drop_arm", "pause_arm", "resume_arm", "make_control", "end_accrual", "resize", "graduate", "stop_trial", "declare"
 ]
 Verdict = Literal["success", "futility", "inferiority", "equivalence", "harm", "selected"]
 VERDICTS = ("", *get_args(Verdict), "control_wins")
@@ -16,6 +16,7 @@ VERDICTS = ("", *get_args(Verdict), "control_wins")
 
 VARIABLES: dict[str, Kind] = {
     "n": "number",
+    "arm_n": "number",
     "dose": "number",
     "outcomes": "number",
     "events": "number",
@@ -23,6 +24,7 @@ VARIABLES: dict[str, Kind] = {
     "max_participants": "number",
     "open_arms": "number",
     "look": "number",
+    "stage": "number",
     "day": "number",
     "final": "condition",
     "accruing": "condition",
@@ -36,6 +38,7 @@ _DOES: dict[Action, str] = {
     "make_control": "the leading such arm becomes the control, and the old control is dropped",
     "end_accrual": "accrual ends and follow-up goes on",
     "resize": "the trial takes at most {to} participants",
+    "graduate": "the arm graduates in its leading such population, and {stage}",
     "stop_trial": "the trial stops",
     "declare": "the trial goes on",
 }
@@ -45,10 +48,16 @@ class Rule(Part):
     name: Label
     when: Expression
     then: Action
-    to: Count | None = Field(None, description="For `resize`. Of several that apply, the smallest holds.")
+    to: Count | None = Field(
+        None, description="The trial's size for `resize`, the smallest that applies; the arm's for `graduate`."
+    )
+    more: Count | None = Field(None, description="For `graduate`: the participants of the arm's second stage.")
+    share: Probability | None = Field(None, description="For `graduate`: the arm's fixed share in that stage.")
     verdict: Verdict | None = None
     arms: tuple[Label, ...] | None = Field(None, min_length=1, description="By default, all but the control.")
     populations: tuple[Name, ...] | None = Field(None, min_length=1, description="By default, all of them.")
+    everywhere: bool = Field(False, description="Acts only if it holds in all of the arm's populations that it covers.")
+    replaces: Label | None = Field(None, description="The rule that this one stands in for, for its `arms`.")
     at: Literal["every", "interim", "final"] = "every"
     safety: bool = Field(False, description="Uses outcomes as soon as they are reported, and pauses the arm at once.")
     binding: bool | None = Field(None, description="Whether type I error may count on it. Futility is not, by default.")
@@ -57,12 +66,23 @@ class Rule(Part):
     def _consistent(self) -> Self:
         if self.then == "declare" and self.verdict is None:
             raise ValueError("a rule that declares needs a verdict")
-        if (self.then == "resize") != bool(self.to):
+        if self.then == "graduate":
+            if (self.to and self.more) or (self.share and not (self.to or self.more)):
+                raise ValueError("a second stage has either `more` or `to`, and only then a `share`")
+        elif self.more or self.share:
+            raise ValueError("`more` and `share` go with `graduate`")
+        elif (self.then == "resize") != bool(self.to):
             raise ValueError("`resize` and `to` go together")
+        if self.replaces and not self.arms:
+            raise ValueError("name the `arms` for which it replaces the other rule")
         if self.then in ("pause_arm", "resume_arm") and self.verdict:
             raise ValueError("a pause is not a verdict")
-        if self.safety and (self.verdict == "success" or self.then in ("make_control", "resume_arm", "resize")):
-            raise ValueError("a safety rule cannot declare success, choose a control, resume an arm or resize")
+        if self.safety and (
+            self.verdict == "success" or self.then in ("make_control", "resume_arm", "resize", "graduate")
+        ):
+            raise ValueError(
+                "a safety rule cannot declare success, choose a control, resume an arm, resize or graduate"
+            )
         if self.then == "make_control" and self.populations not in (None, ("all",)):
             raise ValueError("the control is chosen for the whole trial, so leave out `populations`")
         if self.verdict == "success" and self.binding is False:
@@ -77,8 +97,17 @@ class Rule(Part):
         looks = {"every": "At any look", "interim": "At an interim look", "final": "At the final analysis"}[self.at]
         arms = listed(self.arms, "or") if self.arms else "an arm other than the control"
         where = f" in {listed(self.populations, 'or')}" if self.populations else ""
+        if self.everywhere:
+            where = f" in each of {listed(self.populations)}" if self.populations else " in each of its populations"
         verdict = f", with the verdict {self.verdict}" if self.verdict else ""
         safety = " It is a safety rule: it uses outcomes as soon as they are reported." if self.safety else ""
         binding = "" if self.binds else " It is not binding: type I error is computed without it."
-        does = _DOES[self.then].format(to=self.to)
+        does = _DOES[self.then].format(to=self.to, stage=self._second_stage())
+        binding += f" It replaces {self.replaces} there." if self.replaces else ""
         return f"{looks}, if {self.when} for {arms}{where}, {does}{verdict}.{safety}{binding}"
+
+    def _second_stage(self) -> str:
+        if not (self.to or self.more):
+            return "stops recruiting"
+        size = f"{self.more} more participants" if self.more else f"up to {self.to} participants in all"
+        return f"takes {size} there" + (f" at a fixed share of {self.share:g}" if self.share else "")

@@ -1,6 +1,7 @@
 """Designs that would run, but would give biased answers or probabilities outside their own limits."""
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 
@@ -27,8 +28,10 @@ def problems(design: Design) -> Iterator[Problem]:
 def ratios_change(design: Design) -> bool:
     """Whether two arms that are both open can have different odds at different times."""
     allocation = design.allocation
-    return isinstance(allocation, Adaptive) or (
-        isinstance(allocation, Limits) and _bends_ratios(design, allocation) and bool(_closable(design).any())
+    return (
+        isinstance(allocation, Adaptive)
+        or any(rule.share for rule in design.rules)
+        or (isinstance(allocation, Limits) and _bends_ratios(design, allocation) and bool(_closable(design).any()))
     )
 
 
@@ -40,7 +43,7 @@ def _bends_ratios(design: Design, limits: Limits) -> bool:
 def _judged(design: Design) -> Iterator[tuple[int, Bools]]:
     """Each rule's index and the [P, A] that it can act on."""
     replaceable = any(rule.then == "make_control" for rule in design.rules)
-    experimental = np.arange(len(design.arms)) != design.layout.control
+    experimental = ~design.layout.controls
     for index, (rule, scope) in enumerate(zip(design.rules, design.rule_scopes, strict=True)):
         yield index, scope if rule.arms else scope & (experimental | (replaceable and rule.then == "make_control"))
 
@@ -48,7 +51,9 @@ def _judged(design: Design) -> Iterator[tuple[int, Bools]]:
 def _closable(design: Design) -> Bools:
     """[K, A]: the arms that can leave a subtype's offer while the trial goes on."""
     layout = design.layout
-    closable: Bools = layout.eligible & np.isfinite(design.capacity)
+    closable: Bools = layout.eligible & layout.in_subtypes(np.isfinite(design.limits)[None])[0]
+    if design.platform:
+        closable = closable | (layout.eligible & ~layout.controls)
     for index, scope in _judged(design):
         if design.rules[index].then in ("drop_arm", "pause_arm", "make_control"):
             closable = closable | (layout.in_subtypes(scope[None])[0] & layout.eligible)
@@ -62,16 +67,17 @@ def _limits(design: Design) -> Iterator[Problem]:
     if outside := list(limits.range_problems(len(layout.arms))):
         yield from within("allocation", iter(outside))
         return
-    control = np.arange(len(layout.arms)) == layout.control
+    control = layout.controls
     replaceable = any(rule.then == "make_control" for rule in design.rules)
     cases = set()
-    for eligible, closable in zip(layout.eligible, _closable(design), strict=True):
+    for arms, (in_subtype, closable) in product(layout.in_domain, zip(layout.eligible, _closable(design), strict=True)):
+        eligible = in_subtype & arms
         others = range((eligible & ~closable & ~control).sum(), (eligible & ~control).sum() + 1)
         if (eligible & control).any():
             cases |= {(count + 1, True) for count in others}
         if replaceable:
             cases |= {(count, True) for count in others}
-        named = any(layout.arms[layout.control] in (rule.arms or ()) for rule in design.rules)
+        named = any(np.isin(layout.arms, rule.arms or ())[control].any() for rule in design.rules)
         stays = (eligible & control & ~closable).any() or (replaceable and eligible.all() and not named)
         if not stays:
             cases |= {(count, False) for count in others}
@@ -99,7 +105,9 @@ def _like_with_like(design: Design) -> Iterator[Problem]:
         uses.append((design.allocation.weight, layout.available & sources[:, None]))
     for name, informed in design.informed.items():
         needed = [scope for expression, scope in uses if name in expression.names]
-        needed.append(layout.available & ~informed.any(0))
+        against = getattr(design.quantities[name], "against", None)
+        domain = layout.in_domain[layout.domain_of[layout.arms.index(against)]] if against else True
+        needed.append(layout.available & ~informed.any(0) & domain)
         for population, arm in np.argwhere(np.any(needed, axis=0) & ~informed)[:1]:
             cause = (
                 f"nobody in the population {layout.populations[population]!r} is eligible both for {layout.arms[arm]} "
@@ -108,16 +116,18 @@ def _like_with_like(design: Design) -> Iterator[Problem]:
             yield Problem(cause, f"quantities.{name}")
 
 
-def _odds(design: Design) -> Ints:
-    """[K]: a number that is the same for subtypes whose arms stand at the same odds to the control."""
+def _odds(design: Design, arms: Bools) -> Ints:
+    """[K]: a number that is the same for subtypes in which a domain's arms stand at the same odds to the control."""
     layout, share = design.layout, getattr(design.allocation, "control_share", None)
     # A matched control follows whichever offered arm leads, and any other share the number of offered arms.
-    offer = pack(layout.eligible) if share == "match" else layout.eligible.sum(1) * bool(share)
+    eligible = layout.eligible & arms
+    kinds = (eligible & ~layout.controls).sum(1) * len(arms) + (eligible & layout.controls).sum(1)
+    offer = pack(eligible) if share == "match" else kinds * bool(share)
     return np.unique(np.stack([design.weight_source, offer], 1), axis=0, return_inverse=True)[1].ravel()
 
 
 def _pooled(design: Design, odds: Ints) -> Iterator[tuple[int, str, str]]:
-    """Each rule, quantity and population in which a comparison pools subtypes with different odds [K], unadjusted."""
+    """Each rule, quantity and population in which a comparison pools subtypes at other odds [D, K], unadjusted."""
     layout = design.layout
     for index, scope in _judged(design):
         for name in (name for name in design.rules[index].when.names if name in design.quantities):
@@ -126,9 +136,11 @@ def _pooled(design: Design, odds: Ints) -> Iterator[tuple[int, str, str]]:
                 continue
             against = getattr(quantity, "against", None)
             for population, arm in np.argwhere(scope):
-                pair = [arm, layout.arms.index(against) if against else layout.control]
-                compared = layout.available[population] if quantity.follows == "contenders" else pair
-                if len(set(odds[layout.members[population] & layout.eligible[:, compared].all(1)])) > 1:
+                pair = [arm, layout.arms.index(against) if against else layout.references[arm]]
+                domain = layout.domain_of[arm]
+                rivals = layout.available[population] & layout.in_domain[domain]
+                compared = rivals if quantity.follows == "contenders" else pair
+                if len(set(odds[domain, layout.members[population] & layout.eligible[:, compared].all(1)])) > 1:
                     yield index, name, layout.populations[population]
                     break
 
@@ -140,7 +152,7 @@ def _remedy(design: Design) -> str:
 
 def _confounding(design: Design) -> Iterator[Problem]:
     """Subtypes that are randomized at different odds make a pooled comparison one of case mix."""
-    for index, name, population in _pooled(design, _odds(design)):
+    for index, name, population in _pooled(design, np.array([_odds(design, arms) for arms in design.layout.in_domain])):
         pools = f"{name} pools participants of {population!r} who are randomized at different odds"
         yield Problem(f"{pools}, so case mix would bias it; {_remedy(design)}", f"rules[{index}]")
 
@@ -150,12 +162,14 @@ def strata(design: Design) -> Ints:
 
     They have the same arms and the same weights, and no rule closes an arm to one without the other.
     """
-    layout, closing = design.layout, ("drop_arm", "pause_arm")
+    layout, closing = design.layout, ("drop_arm", "pause_arm", "graduate")
     if len(layout.eligible) == 1 or not ratios_change(design):
         return np.zeros(len(layout.eligible), np.int64)
     scopes = [scope.any(1) for index, scope in _judged(design) if design.rules[index].then in closing]
     apart = layout.members[np.any(scopes, axis=0)] if scopes and len(layout.arms) > 2 else layout.members[:1]
-    marks = np.column_stack([layout.eligible, apart.T, design.weight_source])
+    marks = np.column_stack(
+        [layout.eligible, apart.T, layout.members[np.isfinite(design.limits).any(1)].T, design.weight_source]
+    )
     return np.unique(marks, axis=0, return_inverse=True)[1].ravel()
 
 
@@ -165,7 +179,9 @@ def cautions(design: Design) -> list[str]:
         f"{name} pools participants of {population!r} who can be offered different arms. As the probabilities move, "
         f"the compared arms get different mixes of them. If their outcomes differ, false verdicts become much more "
         f"common: {_remedy(design)}."
-        for name, population in dict.fromkeys(each[1:] for each in _pooled(design, strata(design)))
+        for name, population in dict.fromkeys(
+            each[1:] for each in _pooled(design, np.tile(strata(design), (len(design.domains), 1)))
+        )
         if design.models[design.quantities[name].model].kind != "conjugate"
     ]
 

@@ -12,6 +12,7 @@ from app.engine.schedule import count_limit
 from app.engine.state import DROPPED, OPEN, State
 from app.errors import Problem
 from app.stats.arrays import Bools, Floats, Ints
+from app.stats.data import MAIN
 from app.stats.factors import Categorical
 
 
@@ -27,6 +28,11 @@ def problems(old: Design, new: Design, closed: Collection[str]) -> Iterator[Prob
             yield Problem(f"{arm.id} must stay, for its participants; list it in `close` instead", "design.arms")
         elif controls[arm.id] != arm.control:
             yield Problem(f"an amendment cannot change whether {arm.id} is the control", "design.arms")
+    for arm, kept in ((arm, each) for arm in old.arms for each in new.arms if each.id == arm.id):
+        if (arm.domain or MAIN[0]) != (kept.domain or MAIN[0]) or (arm.enters and not kept.enters):
+            yield Problem(f"{arm.id} must keep its domain, and a condition to enter if it has one", "design.arms")
+    if any(rule.then == "graduate" for rule in old.rules) and old.populations.keys() - new.populations.keys():
+        yield Problem("a population in which an arm can graduate must stay", "design.populations")
     for name, factor in old.factors.items():
         if type(new.factors.get(name)) is not type(factor):
             yield Problem("a factor must stay, and keep its kind", f"design.factors.{name}")
@@ -45,7 +51,7 @@ def carry_over(old: Design, state: State, new: Design, closed: Collection[str]) 
     arms = np.array([layout.arms.index(arm) for arm in old.layout.arms])
     status, weights, accruing = start.status.copy(), start.weights.copy(), start.accruing.copy()
     for subtype, sources in enumerate(_sources(old, new)):
-        status[0, subtype, arms] = np.maximum(status[0, subtype, arms], _status(old, state, sources))
+        status[0, subtype, arms] = np.where(layout.eligible[subtype, arms], _status(old, state, sources), DROPPED)
         status[0, subtype, np.isin(layout.arms, list(closed))] = DROPPED
         accruing[0, subtype] = state.accruing[0, sources].all() if sources.any() else state.accruing.any()
         if state.adapted[0] and sources.any():
@@ -54,14 +60,22 @@ def carry_over(old: Design, state: State, new: Design, closed: Collection[str]) 
     for index, name in enumerate(old.layout.populations):
         if name in layout.populations:
             verdicts[0, layout.populations.index(name), arms] = state.verdicts[0, index]
+    clocks = {name: getattr(start, name).copy() for name in ("signature", "limit", "share", "until", "announced")}
+    for name, values in clocks.items():
+        values[:, arms] = getattr(state, name)
+    for arm, signature in zip(arms, state.signature[0], strict=True):
+        name = old.layout.populations[signature]
+        clocks["signature"][0, arm] = layout.populations.index(name) if signature >= 0 else -1
     return replace(
         state,
+        **clocks,
+        other_controls=start.other_controls,
         status=status,
         weights=weights,
         accruing=accruing,
         verdicts=verdicts,
         size=state.size if new.max_participants == old.max_participants else start.size,
-        control=np.where(state.control < 0, start.control, arms[state.control]),
+        control=np.where(state.control == old.layout.control, start.control, arms[state.control]),
         position=_position(old, new, state.position),
     )
 

@@ -97,7 +97,7 @@ def apply(state: State, proposal: Proposal) -> State:
 
 
 def _reweigh(design: Design, policy: Adaptive, state: State, values: Values, effort: Effort) -> State:
-    """The new table. Where an arm has too little data for a quantity, its population keeps the old one."""
+    """The new table. Where an arm has too little data for a quantity, its population keeps the domain's old one."""
     source = design.weight_source
     due = values.cut.size >= policy.burn_in if policy.burn_in else np.ones(len(state.rows), bool)
     arms = values.standing.contenders & due[:, None, None]
@@ -106,15 +106,15 @@ def _reweigh(design: Design, policy: Adaptive, state: State, values: Values, eff
     if not arms.any():
         return state
     weights, defined = values.evaluate(policy.weight, arms)
-    weights, ready = np.where(arms, weights, 0), np.asarray((defined | ~arms).all(-1) & arms.any(-1))
+    together = (design.layout.domain_of[:, None] == design.layout.domain_of).astype(float)
+    weights, ready = np.where(arms, weights, 0), ((arms & ~defined) @ together == 0) & (arms @ together > 0)
     weights, arms, ready = weights[:, source], arms[:, source], ready[:, source]
+    weights = np.where(ready, weights, 0)
     valid = np.asarray(((weights >= 0) & (weights < np.inf)).all(-1))
-    for row in state.rows[(ready & ~valid).any(1) & state.running]:
+    for row in state.rows[~valid.all(1) & state.running]:
         effort.failures[int(row)] = f"the weight {policy.weight} is negative or not a finite number for some arm"
     # An arm that returns before the next look gets an average weight.
     weights = np.where(valid[..., None], weights, 0)
-    weights = np.where(arms, weights, (weights / np.maximum(arms.sum(-1, keepdims=True), 1)).sum(-1, keepdims=True))
-    usable = ready & valid
-    return replace(
-        state, weights=np.where(usable[..., None], weights, state.weights), adapted=state.adapted | usable.any(1)
-    )
+    weights = np.where(arms, weights, (weights / np.maximum(arms @ together, 1)) @ together)
+    usable = ready & valid[..., None]
+    return replace(state, weights=np.where(usable, weights, state.weights), adapted=state.adapted | usable.any((1, 2)))

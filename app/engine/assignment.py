@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,10 @@ class Offer(Batch):
     probabilities: Floats
     """For blocks and minimization, those of the long run."""
 
+    def within(self, arms: Bools) -> "Offer":
+        """Of one domain's arms [A]."""
+        return Offer(self.offered & arms, self.probabilities * arms)
+
 
 class Tallies(NamedTuple):
     """The memory of blocks or minimization, which `assign` updates in place."""
@@ -42,13 +47,15 @@ def offered_arms(design: Design, state: State, barred: Bools | bool = False) -> 
     offered = (state.status == OPEN) & np.logical_not(barred) & (state.accruing & state.running[:, None])[..., None]
     if design.cohorts and design.cohorts.exclusive:
         offered &= state.weights > 0
-    # Nobody is randomized once the comparison that the design has for them is gone.
-    compared = (eligible & control).any(-1) & (eligible & ~control).any(-1)
-    alone = offered.sum(-1) == 1
-    control_waits = (control & (state.status != DROPPED) & ~offered).any(-1)
-    lost = compared & alone & ((offered & control).any(-1) | control_waits)
-    lost |= ~(offered & ~control).any((1, 2))[:, None]
-    return np.asarray(offered & ~lost[..., None])
+    # Nobody is randomized in a domain once the comparison that the design has for them is gone.
+    for arms in design.layout.in_domain:
+        controls, others = control & arms, ~control & arms
+        compared = (eligible & controls).any(-1) & (eligible & others).any(-1)
+        experimental = (offered & others).sum(-1)
+        control_waits = (controls & (state.status != DROPPED)).any(-1) & ~(offered & controls).any(-1)
+        lost = (compared & (experimental <= control_waits)) | ~experimental.any(1, keepdims=True)
+        offered &= ~(lost[..., None] & arms)
+    return np.asarray(offered)
 
 
 def offer(design: Design, state: State, barred: Bools | bool = False) -> Offer:
@@ -59,13 +66,18 @@ def offer(design: Design, state: State, barred: Bools | bool = False) -> Offer:
 def shares(design: Design, state: State, weights: Floats, offered: Bools) -> Floats:
     """[T, ..., A]: the weights of the offered arms as probabilities, with the design's limits applied."""
     limits = design.allocation if isinstance(design.allocation, Limits) else _NO_LIMITS
-    return limits.shares(weights, offered, state.is_control, state.adapted[:, None, None])
+    stated = state.share[:, None] if design.platform else None
+    by_domain = (
+        limits.shares(weights, offered & arms, state.is_control, state.adapted[:, None, None], stated)
+        for arms in design.layout.in_domain
+    )
+    return reduce(np.add, by_domain)
 
 
 def assign(
     design: Design, table: Offer, subtype: Ints, present: Bools, draws: Floats, tallies: Tallies | None
 ) -> tuple[Ints, Floats]:
-    """Randomize a run of participants [T, n] with their draws [purposes, T, n].
+    """Randomize a run of participants [T, n] in one domain, with their draws [purposes, T, n].
 
     Gives their arms, and the probabilities [T, n, A] that each had. Both mean nothing where not `present`.
     """

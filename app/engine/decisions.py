@@ -7,9 +7,10 @@ import numpy as np
 
 from app.design.document import Design
 from app.design.rules import VERDICTS, Rule
-from app.engine.state import DROPPED, OPEN, PAUSED, SUSPENDED, Ending, Look, State
+from app.engine import platform
+from app.engine.state import DROPPED, NEVER, OPEN, PAUSED, SUSPENDED, Ending, Look, State
 from app.engine.values import Values
-from app.stats.arrays import Bools
+from app.stats.arrays import Bools, Ints
 
 
 class Decision(NamedTuple):
@@ -26,27 +27,37 @@ def decide(design: Design, state: State, look: Look, values: Values) -> tuple[St
     while unsettled.any():
         changed = np.zeros_like(unsettled)
         for index, rule in enumerate(design.rules):
-            timely = rule.at == "every" or look.final == (rule.at == "final")
-            trials = unsettled & ~changed & state.running & timely & (look.efficacy | rule.safety)
+            trials = unsettled & ~changed & state.running & (look.efficacy | rule.safety)
             arms = layout.in_populations(state.status == (SUSPENDED if rule.then == "resume_arm" else OPEN))
             arms &= design.rule_scopes[index] & trials[:, None, None]
-            if rule.arms is None or rule.then == "make_control":
+            if rule.at != "every":
+                arms &= values.final == (rule.at == "final")
+            if rule.arms is None or rule.then in ("make_control", "graduate"):
                 arms &= ~state.is_control
+            if design.platform and not rule.safety:
+                arms &= values.in_signature
             candidates = arms & ~acted[index] & _has_effect(design, rule, state)
             if not candidates.any():
                 continue
             holds, defined = values.evaluate(rule.when, arms, rule.safety)
-            if not (fired := candidates & defined & holds).any():
+            met = defined & holds
+            if not (fired := candidates & ((met | ~arms).all(1, keepdims=True) if rule.everywhere else met)).any():
                 continue
             if rule.then == "make_control":
-                fired = _leader(design, rule, fired, values)
+                fired = _leader(design, rule, fired, values, np.argsort(np.argsort(layout.arms)), axis=2)
+            elif rule.then == "graduate":
+                fired = _leader(design, rule, fired, values, np.arange(len(layout.populations))[:, None], axis=1)
             acted[index] |= fired
             decisions.append(Decision(index, fired))
-            before, state = state, _act(design, rule, fired, state)
-            if rule.then in ("end_accrual", "resize"):
+            before, state = state, _act(design, rule, fired, state, values)
+            if rule.then in ("end_accrual", "resize", "graduate"):
                 values.state = state
             changed |= (state.status != before.status).any((1, 2)) | (state.control != before.control)
         if (unsettled := changed).any():
+            values.next_round(state)
+    if design.platform:
+        before, state = state, platform.admit(design, platform.conclude(state, values.ended), values.cut, look)
+        if (state.status != before.status).any():
             values.next_round(state)
     none_left = ~((state.status != DROPPED) & ~state.is_control).any((1, 2))
     ending = np.where(look.final, Ending.COMPLETED.value, np.where(none_left, Ending.NO_ARM_LEFT.value, 0))
@@ -58,25 +69,27 @@ def _has_effect(design: Design, rule: Rule, state: State) -> Bools | bool:
     undeclared: Bools = state.verdicts == 0
     if rule.then == "end_accrual":
         return design.layout.in_populations(state.accruing[..., None])
+    if rule.then == "graduate":
+        return ~state.graduated[:, None]
     if rule.to:
         return (state.size > rule.to)[:, None, None]
     return undeclared if rule.then == "declare" else True
 
 
-def _leader(design: Design, rule: Rule, fired: Bools, values: Values) -> Bools:
-    """Of several arms, the one with the highest value of the rule's first quantity; of equals, the first by id."""
+def _leader(design: Design, rule: Rule, fired: Bools, values: Values, order: Ints, axis: int) -> Bools:
+    """Of several arms or populations, that which leads in the rule's first quantity; of equals, the first."""
     named = [name for name in rule.when.names if name in design.quantities]
     score = np.where(fired, values.quantity(named[0], early=False).value if named else 0, -np.inf)
-    rank = np.where(fired & (score == score.max(-1, keepdims=True)), np.argsort(np.argsort(design.layout.arms)), np.inf)
-    leader: Bools = fired & (rank == rank.min(-1, keepdims=True))
+    rank = np.where(fired & (score == score.max(axis, keepdims=True)), order, np.inf)
+    leader: Bools = fired & (rank == rank.min(axis, keepdims=True))
     return leader
 
 
-def _act(design: Design, rule: Rule, fired: Bools, state: State) -> State:
+def _act(design: Design, rule: Rule, fired: Bools, state: State, values: Values) -> State:
     if rule.verdict:
         verdict = np.full(fired.shape[-1], VERDICTS.index(rule.verdict))
         if rule.verdict == "success":
-            verdict[np.arange(len(verdict)) == design.layout.control] = VERDICTS.index("control_wins")
+            verdict[design.layout.controls] = VERDICTS.index("control_wins")
         state = replace(state, verdicts=np.where(fired & (state.verdicts == 0), verdict, state.verdicts))
     where, trials, status = design.layout.in_subtypes(fired), np.asarray(fired.any((1, 2))), state.status
     match rule.then:
@@ -93,6 +106,16 @@ def _act(design: Design, rule: Rule, fired: Bools, state: State) -> State:
             return replace(state, accruing=state.accruing & ~where.any(-1))
         case "resize":
             return replace(state, size=np.where(trials, rule.to or 0, state.size))
+        case "graduate":
+            arms = np.asarray(fired.any(1))
+            return replace(
+                state,
+                status=np.where(arms[:, None] & ~where, DROPPED, status),
+                signature=np.where(arms, fired.argmax(1), state.signature),
+                limit=np.where(arms, rule.to or values.cut.randomized[:, 0] + (rule.more or 0), state.limit),
+                share=np.where(arms, rule.share or 0.0, state.share),
+                until=np.where(arms, NEVER, state.until),
+            )
         case "stop_trial":
             return replace(state, ending=np.where(trials, Ending.STOPPED_BY_RULE.value, state.ending))
         case "declare":

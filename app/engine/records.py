@@ -12,6 +12,7 @@ from app.stats.data import MAIN, Assignments, Data, Outcomes
 from app.stats.endpoints import Endpoint
 from app.stats.endpoints.base import all_series
 from app.stats.factors import SITE
+from app.stats.layout import NO_ARM
 
 
 class Report(NamedTuple):
@@ -30,6 +31,12 @@ class Participant(NamedTuple):
     site: int = 0
     offered: Collection[str] | None = None
     """The arms that they could have received; by default, all that they are eligible for."""
+    others: Sequence[str] = ()
+    """Their arms in further domains."""
+    later: Collection[str] = ()
+    """Those of them that were given after the first randomization."""
+    origin: float | None = None
+    """At a later line of therapy, the day of the first randomization, from which their reports count days."""
 
 
 def data_of(design: Design, participants: Sequence[Participant]) -> Data:
@@ -49,12 +56,18 @@ def data_of(design: Design, participants: Sequence[Participant]) -> Data:
     index = {arm: number for number, arm in enumerate(layout.arms)}
     offered = layout.eligible[subtype[0]]
     stated = [None if each.offered is None else tuple(each.offered) for each in ordered]
-    masks = {arms: np.isin(layout.arms, arms) for arms in set(stated) if arms is not None}
-    for number, arms in enumerate(stated):
-        if arms is not None:
-            offered[number] = masks[arms]
-    main = Assignments(day, len(index))
-    main.arm[0, :size], main.assigned[0] = [index[each.arm] for each in ordered], size
+    masks = {names: np.isin(layout.arms, names) for names in set(stated) if names is not None}
+    for number, names in enumerate(stated):
+        if names is not None:
+            offered[number] = masks[names]
+    main = Assignments(day, len(index), len(layout.domains))
+    given = np.array([(who, index[arm]) for who, each in enumerate(ordered) for arm in (each.arm, *each.others)], int)
+    people, arms = given.reshape(-1, 2).T
+    main.regimen[:, 0, :size] = NO_ARM
+    main.regimen[layout.domain_of[arms], 0, people], main.assigned[0] = arms, size
+    if main.later is not None:
+        for who, each in enumerate(ordered):
+            main.later[layout.domain_of[[index[arm] for arm in each.later]], 0, who] = True
     _, first, kind = np.unique(np.stack([subtype[0], pack(offered)]), axis=1, return_index=True, return_inverse=True)
     main.group[0] = main.group_of(np.zeros(1, int), subtype[0, first], offered[None, first])[0, kind]
 
@@ -63,6 +76,10 @@ def data_of(design: Design, participants: Sequence[Participant]) -> Data:
         by_events = design.looks.count in ("events", "cohorts") and name == design.primary_endpoint
         rows = [_latest(endpoint, each.outcomes.get(name, ()), by_events) for each in ordered]
         value, exposure, reported = np.ascontiguousarray(column(rows, _ABSENT).transpose(2, 0, 1))
+        if design.lines:
+            exposure -= column([0 if each.origin is None else each.day - each.origin for each in ordered], 0)
+            stale = exposure < 0  # The last contact was before this randomization.
+            value[stale], exposure[stale], reported[stale] = _ABSENT
         outcomes[name] = Outcomes(value, reported, exposure if endpoint.has_exposure else None)
     data = Data(day, factors, subtype, {MAIN: main}, outcomes)
     return as_treated(design, data, [each.outcomes for each in ordered])

@@ -8,7 +8,9 @@ from app.design.document import Design
 from app.design.rules import VERDICTS
 from app.engine.analysis import Analysis, apply
 from app.engine.assignment import shares
+from app.engine.capacity import full_at
 from app.engine.state import DROPPED, OPEN, STATUSES, Ending, State
+from app.engine.values import by_control
 from app.stats.arrays import Bools, Estimate, Floats
 from app.stats.contrast import Scale
 from app.stats.cut import Cut
@@ -19,7 +21,7 @@ Row = dict[str, Any]
 LEVEL = 0.95
 
 
-def analysis_rows(design: Design, analysis: Analysis, full: Bools | bool) -> Row:
+def analysis_rows(design: Design, analysis: Analysis) -> Row:
     proposal, computed, values = analysis.proposal, analysis.computed, analysis.values
     before, after = proposal.before, apply(proposal.before, proposal)
     evidence = computed.evidence()
@@ -44,7 +46,7 @@ def analysis_rows(design: Design, analysis: Analysis, full: Bools | bool) -> Row
             for row in estimate_rows(design, name, estimate)
         ],
         "decisions": decision_rows(design, analysis),
-        **state_rows(design, after, full),
+        **state_rows(design, after, full_at(design, after, values.cut.randomized, values.cut.size)),
         "counts": [row for name in reported for row in _counts(design, values.cut, name)],
         "estimates": [row for name in design.models for row in _summaries(design, evidence, name)],
         "effects": [row for name in design.models for row in effect_rows(design, evidence, name, before)],
@@ -54,13 +56,24 @@ def analysis_rows(design: Design, analysis: Analysis, full: Bools | bool) -> Row
 
 
 def decision_rows(design: Design, analysis: Analysis) -> list[Row]:
+    """What the rules did, and then the arms that left or entered by their own clocks."""
+    before, after = analysis.proposal.before, analysis.proposal.after
+    moves = {
+        "conclude_arm": analysis.values.ended & ~after.is_control[:, 0] & ~(before.status == DROPPED).all(1),
+        "enter_arm": before.planned & ~after.planned,
+    }
+    by_clock = [
+        {"rule": "appendix", "action": action, **place, "verdict": None, "safety": False}
+        for action, arms in moves.items()
+        for _, place in _places(design, arms)
+    ]
     return [
         {"rule": rule.name, "action": rule.then, **place, "verdict": rule.verdict, "safety": rule.safety}
-        | ({"verdict": "control_wins"} if rule.verdict == "success" and at[1] == design.layout.control else {})
+        | ({"verdict": "control_wins"} if rule.verdict == "success" and design.layout.controls[at[1]] else {})
         for decision in analysis.decisions
         for rule in [design.rules[decision.rule]]
         for at, place in _places(design, decision.fired[0])
-    ]
+    ] + by_clock
 
 
 def state_rows(design: Design, state: State, full: Bools | bool) -> Row:
@@ -77,7 +90,8 @@ def state_rows(design: Design, state: State, full: Bools | bool) -> Row:
         ],
         "arms": [
             place
-            | {"status": STATUSES[status[at]], "control": bool(at[1] == state.control[0] and status[at] != DROPPED)}
+            | {"status": STATUSES[status[at]], "control": bool(state.is_control[0, 0, at[1]] and status[at] != DROPPED)}
+            | (_clock(design, state, at, status[at] == OPEN and not offered[0][at]) if design.platform else {})
             for at, place in _places(design, layout.available)
         ],
         "verdicts": [
@@ -86,6 +100,14 @@ def state_rows(design: Design, state: State, full: Bools | bool) -> Row:
         "max_participants": int(state.size[0]),
         "ending": None if state.running[0] else Ending(int(state.ending[0])).name.lower(),
     }
+
+
+def _clock(design: Design, state: State, at: tuple[int, int], full: bool) -> Row:
+    signature = state.signature[0, at[1]]
+    return {
+        "signature": design.layout.populations[signature] if signature >= 0 else None,
+        "announced": bool(state.announced[0, at[1]]),
+    } | ({"status": "following"} if full else {})
 
 
 def _places(design: Design, chosen: Bools) -> list[tuple[tuple[int, int], Row]]:
@@ -115,7 +137,7 @@ def _counts(design: Design, cut: Cut, name: str) -> list[Row]:
     columns |= {"events": people.value} if endpoint.has_events else {}
     rows = []
     for (population, arm), place in _places(design, design.layout.available):
-        chosen = (people.arm == arm) & design.layout.members[population, people.subtype]
+        chosen = people.on(arm) & design.layout.members[population, people.subtype]
         sums = {column: int((chosen * values).sum()) for column, values in columns.items()}
         exposure = {"exposure": float(people.exposure[chosen].sum())} if endpoint.has_exposure else {}
         rows.append({"endpoint": name, **place, **sums, **exposure})
@@ -136,18 +158,21 @@ def _summaries(design: Design, evidence: Evidence, name: str) -> list[Row]:
 
 
 def effect_rows(design: Design, evidence: Evidence, name: str, state: State) -> list[Row]:
-    if (control := int(state.control[0])) < 0:
+    if state.control[0] < 0:
         return []
     layout, posterior = design.layout, evidence.posterior(name)
     scale: Scale = "ratio" if evidence.endpoint(name).has_exposure else "difference"
-    columns = {
-        column: posterior.contrast_quantile(state.control, scale, probability).value
-        for column, probability in (("median", 0.5), ("lower", (1 - LEVEL) / 2), ("upper", (1 + LEVEL) / 2))
-    }
-    compared = layout.in_populations((layout.eligible & layout.eligible[:, [control]])[None])[0] & ~state.is_control[0]
+
+    def quantile(probability: float) -> Floats:
+        return by_control(
+            layout, state.control, lambda each: posterior.contrast_quantile(each, scale, probability)
+        ).value
+
+    columns = {"median": quantile(0.5), "lower": quantile((1 - LEVEL) / 2), "upper": quantile((1 + LEVEL) / 2)}
+    references = state.references(layout)[0]
     return [
-        {"model": name, **place, "against": layout.arms[control], "scale": scale}
+        {"model": name, **place, "against": layout.arms[references[at[1]]], "scale": scale}
         | {column: _number(values, at) for column, values in columns.items()}
         | {"level": LEVEL}
-        for at, place in _places(design, compared)
+        for at, place in _places(design, layout.comparable(references) & ~state.is_control[0] & ~state.planned)
     ]

@@ -3,8 +3,9 @@
 import numpy as np
 
 from app.design.document import Design
-from app.engine import cohorts
+from app.engine import cohorts, platform
 from app.engine.assignment import offered_arms
+from app.engine.capacity import full_arms
 from app.engine.state import DROPPED, Look, State
 from app.stats.arrays import Bools, Floats, Ints, count_up_to
 from app.stats.data import Data
@@ -12,7 +13,7 @@ from app.stats.data import Data
 
 def next_look(design: Design, state: State, data: Data, now: Floats | float = 0.0) -> Look:
     """Each trial's next look, as far as its data foretells it. All that are due by `now` merge into the latest."""
-    looks, limit = design.looks, count_limit(design)
+    looks = design.looks
     size, last_day, settled = follow_up = _follow_up(design, data)[state.rows].T
     full = full_arms(design, state, data)
     closed = (size >= state.size) | ~can_accrue(state, full)
@@ -25,26 +26,37 @@ def next_look(design: Design, state: State, data: Data, now: Floats | float = 0.
         day = np.where(foreseen, np.maximum(due, state.day), np.inf)
         return Look(day, state.position + 1, state.position + 1, foreseen & (final <= due), np.ones(len(day), bool))
     counter = _Counter(design, state.rows, data)
-    scheduled = counter.day_of(looks.target(state.position, limit))
+    scheduled = counter.day_of(target(design, state, state.position))
     if looks.final:
         final = np.minimum(final, counter.day_of(np.full(len(final), looks.final, float)))
     # While nobody can be randomized, no count is reached: one look follows the last window, and then nothing is new.
     waiting = ~closed & ~offered_arms(design, state, full).any((1, 2))
-    extra = np.where(waiting & (settled > state.day), settled, np.inf)
-    scheduled[waiting & (settled <= state.day)] = np.inf
+    last_window = np.minimum(settled, deadline) if design.platform else settled
+    extra = np.where(waiting & (last_window > state.day), last_window, np.inf)
+    scheduled[waiting & (last_window <= state.day)] = np.inf
     for days in looks.after_accrual or ():
         extra = np.where(closed & (last_day + days > state.day), np.minimum(extra, last_day + days), extra)
 
-    first = np.minimum(np.minimum(scheduled, final), extra)
+    unplanned = np.minimum(extra, platform.entry_day(design, state)) if design.platform else extra
+
+    first = np.minimum(np.minimum(scheduled, final), unplanned)
     foreseen = (first < np.inf) & state.running & state.awaits_final
     horizon = np.where(foreseen, np.maximum(first, now), 0)
     is_final = foreseen & (final <= horizon)
-    position = np.maximum(looks.reached(counter.count_at(np.minimum(horizon, final)), limit), state.position)
+    count = counter.count_at(np.minimum(horizon, final)) - state.restarted_at
+    position = np.maximum(state.restarted_after + looks.reached(count, count_limit(design)), state.position)
     planned = position > state.position
-    day = np.where(planned, counter.day_of(looks.target(np.maximum(position - 1, 0), limit)), extra)
+    day = np.where(planned, counter.day_of(target(design, state, position - 1)), unplanned)
     day = np.where(foreseen, np.maximum(np.where(is_final, final, day), state.day), np.inf)
     position = position + is_final
-    return Look(day, np.maximum(position, 1), position, is_final, np.ones(len(day), bool))
+    # The look that only lets an arm in gives no verdict.
+    return Look(day, np.maximum(position, 1), position, is_final, planned | is_final | (extra == unplanned))
+
+
+def target(design: Design, state: State, position: Ints) -> Floats:
+    """[T]: the count for the look after so many planned ones."""
+    done = np.maximum(position - state.restarted_after, 0)
+    return state.restarted_at + design.looks.target(done, count_limit(design))
 
 
 def count_limit(design: Design) -> float:
@@ -53,14 +65,6 @@ def count_limit(design: Design) -> float:
     if design.looks.count == "outcomes" or (design.looks.count == "participants" and design.looks.every):
         return min(limit, design.max_participants)
     return limit
-
-
-def full_arms(design: Design, state: State, data: Data) -> Bools | bool:
-    """[T, 1, A]: the arms that the data's participants, present and foreseen, fill."""
-    if np.isinf(design.capacity).all():
-        return False
-    full: Bools = data.main.counts(state.rows).sum(1, keepdims=True) >= design.capacity
-    return full
 
 
 def can_accrue(state: State, full: Bools | bool) -> Bools:
@@ -76,10 +80,7 @@ def _follow_up(design: Design, data: Data) -> Floats:
         day = data.day[rows]
         present = day < np.inf
         last = day.max(1, where=present, initial=0)
-        settled = last
-        for name in design.analysed_endpoints:
-            each = design.endpoints[name].settled(day, data.outcomes[name], rows, design.grace_days)
-            settled = np.maximum(settled, each.max(1, where=present, initial=0))
+        settled = np.maximum(last, design.settled(data, rows).max(1, where=present, initial=0))
         return np.stack([present.sum(1), last, settled], 1)
 
     return data.derived("follow-up", compute)

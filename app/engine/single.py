@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import fields, replace
+from itertools import compress
 from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.design.document import Design
-from app.engine import analysis, assignment, cohorts, schedule
+from app.engine import analysis, assignment, capacity, cohorts, schedule
 from app.engine.analysis import Proposal
 from app.engine.assignment import Offer
 from app.engine.checks import Drawn, release_checks
@@ -21,6 +23,7 @@ from app.stats.allocation.balanced import Balanced, whole_ratios
 from app.stats.arrays import Bools, Estimate, Ints, pack
 from app.stats.data import Data
 from app.stats.factors import SITE
+from app.stats.layout import ALL
 from app.stats.posterior import LIVE, Precision
 
 _Stored = TypeVar("_Stored", State, Look)
@@ -65,9 +68,10 @@ def could_be_due(design: Design, state: State, participants: int, outcomes: int)
         return False
     looks = design.looks
     if (
-        participants >= min(state.size[0], design.capacity.min())
+        participants >= min(state.size[0], design.limits.min())
         or not assignment.offered_arms(design, state).any()
         or design.cohorts
+        or design.platform
     ):
         return True
     target = min(looks.target(state.position, schedule.count_limit(design))[0], looks.final or np.inf)
@@ -103,12 +107,11 @@ def analyse(
 ) -> tuple[Proposal, Row]:
     """The proposal and the results. In a trial that has ended, no rule acts."""
     found = analysis.analyse(design, state, data, look, precision, np.array([seed]))
-    full = schedule.full_arms(design, state, data)
-    results = analysis_rows(design, found, full)
+    results = analysis_rows(design, found)
     if not found.failures and (failures := found.computed.evidence().effort.failures):
         # What only the report needs is computed after the rules have run, and its failure holds the release too.
         found = found._replace(proposal=replace(found.proposal, failed=np.ones(1, bool)), failures=failures)
-        results = analysis_rows(design, found, full)
+        results = analysis_rows(design, found)
     results |= prior_rows(design, found.computed.evidence()) | {"sensitivity": sensitivity_rows(design, found)}
     results |= {"checks": release_checks(design, found, results, drawn)}
     return found.proposal, results | more(design, found) if more else results
@@ -161,8 +164,22 @@ def in_force(design: Design, state: State, barred: Collection[str] = ()) -> Row:
     return state_rows(design, state, _marked(design, barred))
 
 
-def full_arms(design: Design, counts: Mapping[str, int]) -> list[str]:
-    return [arm.id for arm in design.arms if counts.get(arm.id, 0) >= (arm.max_participants or np.inf)]
+def count_keys(design: Design, arm: str, factors: Mapping[str, str | float]) -> list[str]:
+    """The counts that an allocation adds to: the arm's, and the arm's in each population in which it has a limit."""
+    limits = design.arms[design.layout.arms.index(arm)].limits
+    if limits.keys() <= {ALL}:
+        return [arm]
+    own = compress(design.layout.populations, design.layout.members[:, _subtype(design, factors)])
+    return [_key(arm, name) for name in own if name == ALL or name in limits]
+
+
+def full_arms(design: Design, state: State, counts: Mapping[str, int]) -> list[str]:
+    """The keys, as `count_keys` gives them, of the counts that have reached their limits."""
+    if not design.limited:
+        return []
+    keys = _keys(design)
+    numbers = np.array([[[counts.get(key, 0) for key in row] for row in keys.tolist()]], float)
+    return [str(key) for key in keys[capacity.places(design, state, numbers, numbers[:, 0].sum(1))[0] <= 0]]
 
 
 def accruing(design: Design, state: State, participants: int, full: Collection[str] = ()) -> bool:
@@ -180,23 +197,32 @@ class Place(NamedTuple):
     """Where a participant stands in an offer."""
 
     subtype: int
+    domain: int
     offered: tuple[str, ...]
     """Empty if they have to wait."""
     tallies: tuple[str, ...]
     """The keys of the tallies that blocks or minimization need for them."""
 
 
-def place(design: Design, table: Offer, factors: Mapping[str, str | float], site: int) -> Place:
-    """`site` is any number from 0 that stays the site's own."""
-    codes = {SITE: site} | {name: design.factors[name].code(value) for name, value in factors.items()}
-    subtype = int(design.layout.subtype(codes))
-    offered = table.offered[0, subtype]
+def place(
+    design: Design,
+    table: Offer,
+    factors: Mapping[str, str | float],
+    site: int,
+    domain: int = 0,
+    given: Collection[str] = (),
+) -> Place:
+    """`site` is any number from 0 that stays the site's own. `given` are the participant's arms in other domains."""
+    layout, subtype = design.layout, _subtype(design, factors)
+    needed = design.nested.get(layout.domains[domain])
+    offered = table.offered[0, subtype] & layout.in_domain[domain] & (not needed or not set(needed).isdisjoint(given))
     keys = []
     if isinstance(design.allocation, Balanced):
+        codes = {SITE: site} | {name: design.factors[name].code(value) for name, value in factors.items()}
         group = f"{subtype}/{pack(offered)}"
         keys = [f"{group}/{cell}" for cell in assignment.tally_cells(design, design.allocation, codes).tolist()]
     arms = zip(design.layout.arms, offered.tolist(), strict=True)
-    return Place(subtype, tuple(arm for arm, included in arms if included), tuple(keys))
+    return Place(subtype, domain, tuple(arm for arm, included in arms if included), tuple(keys))
 
 
 class Assigned(NamedTuple):
@@ -215,6 +241,8 @@ def assign(
         blank = [0] * design.allocation.width(whole_ratios(layout))
         counts: Ints = np.array([[tallies.get(key, blank) for key in where.tallies]])
         memory = assignment.Tallies(counts, np.arange(len(where.tallies))[None, None])
+    if len(layout.domains) > 1:
+        table = table.within(layout.in_domain[where.domain])
     subtype, uniforms = np.array([[where.subtype]]), np.array(draws)[:, None, None]
     arm, probabilities = assignment.assign(design, table, subtype, np.ones((1, 1), bool), uniforms, memory)
     chances = dict(zip(layout.arms, probabilities[0, 0].tolist(), strict=True))
@@ -222,5 +250,19 @@ def assign(
     return Assigned(layout.arms[arm[0, 0]], {name: chances[name] for name in where.offered}, updated)
 
 
-def _marked(design: Design, arms: Collection[str]) -> Bools:
-    return np.array([arm in arms for arm in design.layout.arms])
+def _subtype(design: Design, factors: Mapping[str, str | float]) -> int:
+    return int(design.layout.subtype({name: factor.code(factors[name]) for name, factor in design.splitting.items()}))
+
+
+def _key(arm: str, population: str) -> str:
+    return arm if population == ALL else f"{arm} in {population}"
+
+
+def _keys(design: Design) -> NDArray[np.str_]:
+    """[P, A]"""
+    return np.array([[_key(arm, name) for arm in design.layout.arms] for name in design.layout.populations])
+
+
+def _marked(design: Design, keys: Collection[str]) -> Bools:
+    """[1, K, A], from arms and the keys of `full_arms`."""
+    return design.layout.in_subtypes(np.array([[[key in keys for key in row] for row in _keys(design).tolist()]]))

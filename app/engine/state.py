@@ -10,8 +10,8 @@ from app.stats.arrays import Batch, Bools, Floats, Ints
 from app.stats.layout import Layout
 from app.stats.quantities.base import Standing
 
-OPEN, SUSPENDED, PAUSED, DROPPED = range(4)
-STATUSES = ("open", "suspended", "paused", "dropped")
+OPEN, PLANNED, SUSPENDED, PAUSED, DROPPED = range(5)
+STATUSES = ("open", "planned", "suspended", "paused", "dropped")
 """A rule can resume an arm that is suspended. One that is paused, for safety, only a person can."""
 
 FIRST, SIZE, PLACES, WAIT, NUMBER, PREVIOUS = range(6)
@@ -34,6 +34,8 @@ class State(Batch):
     status: Ints
     """[T, K, A]"""
     control: Ints
+    other_controls: Bools
+    """[T, A]: those of other backbones and domains, which no winner replaces."""
     weights: Floats
     """[T, K, A]: the table."""
     adapted: Bools
@@ -54,6 +56,20 @@ class State(Batch):
     awaits_final: Bools
     cohort: Floats
     """[T, 6], or [T, 0] in a design without cohorts."""
+    signature: Ints
+    """[T, A]: the population in which the arm has graduated, or -1."""
+    limit: Floats
+    """[T, A]: the arm's size at the end of its second stage."""
+    share: Floats
+    """[T, A]: its fixed share in that stage, or 0."""
+    until: Floats
+    """[T, A]: the trial's size at which the arm is no longer offered."""
+    announced: Bools
+    """[T, A]: whether the arm has closed and its follow-up has ended."""
+    restarted_at: Floats
+    """[T]: the count from which the schedule runs."""
+    restarted_after: Ints
+    """[T]: how many planned looks were done by then."""
 
     @classmethod
     def initial(cls, design: Design, trials: int = 1) -> "State":
@@ -62,10 +78,12 @@ class State(Batch):
             weights, size = design.cohorts.opening(layout)
             places, wait = design.cohorts.release(np.array([size]), np.zeros(1), np.ones(1, bool))
             cohort = [0.0, size, places[0], min(wait[0], NEVER), 1, weights.argmax()]
+        arms = len(layout.arms)
         return cls(
             rows=np.arange(trials),
-            status=np.tile(np.where(layout.eligible, OPEN, DROPPED), (trials, 1, 1)),
+            status=np.tile(np.where(layout.eligible, np.where(layout.planned, PLANNED, OPEN), DROPPED), (trials, 1, 1)),
             control=np.full(trials, layout.control),
+            other_controls=np.tile(layout.controls & (np.arange(arms) != layout.control), (trials, 1)),
             weights=np.tile(weights, (trials, len(layout.eligible), 1)),
             adapted=np.zeros(trials, bool),
             steady=np.full(trials, -1),
@@ -77,6 +95,13 @@ class State(Batch):
             day=np.full(trials, -1.0),
             awaits_final=np.ones(trials, bool),
             cohort=np.tile(cohort, (trials, 1)),
+            signature=np.full((trials, arms), -1),
+            limit=np.full((trials, arms), NEVER),
+            share=np.zeros((trials, arms)),
+            until=np.tile([float(arm.offered_to or NEVER) for arm in design.arms], (trials, 1)),
+            announced=np.zeros((trials, arms), bool),
+            restarted_at=np.zeros(trials),
+            restarted_after=np.zeros(trials, np.int64),
         )
 
     @property
@@ -87,8 +112,21 @@ class State(Batch):
     @property
     def is_control(self) -> Bools:
         """[T, 1, A]"""
-        is_control: Bools = np.arange(self.status.shape[-1]) == self.control[:, None, None]
-        return is_control
+        return np.asarray((np.arange(self.status.shape[-1]) == self.control[:, None]) | self.other_controls)[:, None]
+
+    @property
+    def planned(self) -> Bools:
+        """[T, A]"""
+        return np.asarray((self.status == PLANNED).any(1))
+
+    @property
+    def graduated(self) -> Bools:
+        """[T, A]"""
+        return np.asarray(self.signature >= 0)
+
+    def references(self, layout: Layout) -> Ints:
+        """[T, A]: each arm's control."""
+        return np.where(layout.references == layout.control, self.control[:, None], layout.references)
 
     def used_up(self, participants: Ints | int) -> Bools:
         """[T]: whether so many participants take all the places that the table grants."""
@@ -99,7 +137,7 @@ class State(Batch):
         return layout.in_populations((self.status == OPEN) | (self.is_control & (self.status != DROPPED)))
 
     def standing(self, layout: Layout) -> Standing:
-        recruiting = (self.status != DROPPED) & self.accruing[..., None]
+        recruiting = (self.status != DROPPED) & (self.status != PLANNED) & self.accruing[..., None]
         return Standing(self.contenders(layout), self.control, recruiting, self.size)
 
 

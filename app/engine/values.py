@@ -8,11 +8,13 @@ import numpy as np
 
 from app.design.document import Design
 from app.engine.cohorts import Review
+from app.engine.platform import followed_up
 from app.engine.state import Look, State
 from app.stats.arrays import Bools, Estimate, Floats, Ints
 from app.stats.cut import Cut
 from app.stats.evidence import Evidence
 from app.stats.expressions import Expression
+from app.stats.layout import Layout
 from app.stats.posterior import Effort
 from app.stats.quantities.base import Standing
 
@@ -21,6 +23,15 @@ Key = tuple[str, bool, int]
 
 Source = Callable[[Key, Ints, Standing], Estimate]
 """Gives a quantity for some trials of the batch."""
+
+
+def by_control(layout: Layout, control: Ints, compare: Callable[[Ints], Estimate]) -> Estimate:
+    """[T, P, A]: each arm's comparison with its own control. A design's only control is the one in force [T]."""
+    if layout.controls.sum() < 2:
+        return compare(control)
+    own = np.flatnonzero(layout.controls)
+    found = np.array([compare(np.full_like(control, index)) for index in own])
+    return Estimate(*np.take_along_axis(found, np.searchsorted(own, layout.references)[None, None, None, None], 0)[0])
 
 
 class Computed:
@@ -38,7 +49,15 @@ class Computed:
 
     def __call__(self, key: Key, trials: Ints, standing: Standing) -> Estimate:
         name, early, _ = key
-        value, error = self._design.quantities[name].compute(self.evidence(early)[trials], standing)
+        quantity, evidence = self._design.quantities[name], self.evidence(early)[trials]
+        if quantity.follows == "control" and not getattr(quantity, "against", None):
+            value, error = by_control(
+                self._design.layout,
+                standing.control,
+                lambda control: quantity.compute(evidence, standing._replace(control=control)),
+            )
+        else:
+            value, error = quantity.compute(evidence, standing)
         return Estimate(np.where(self._design.informed[name], value, np.nan), error)
 
 
@@ -50,8 +69,19 @@ class Values:
         self.round, self.state = 0, state
         self.review = Review(design, state, cut) if design.cohorts else None
         self.standing = state.standing(design.layout)
+        self.ended = np.zeros((len(state.rows), 1), bool)
+        """[T, A]: the arms whose own final analysis this is."""
+        if design.platform:
+            self.ended = followed_up(design, state, cut) & (look.efficacy & state.running)[:, None]
+        self.final = (self.ended | look.final[:, None])[:, None]
         self.history: dict[Key, Estimate] = {}
         self._current: dict[tuple[str, bool], tuple[Estimate, Bools]] = {}
+
+    @property
+    def in_signature(self) -> Bools:
+        """[T, P, A]: an arm that has graduated is judged only where it did."""
+        signature = self.state.signature[:, None]
+        return np.asarray((signature < 0) | (signature == np.arange(len(self.design.layout.populations))[:, None]))
 
     def next_round(self, state: State) -> None:
         standing = state.standing(self.design.layout)
@@ -83,7 +113,11 @@ class Values:
         defined = np.ones_like(arms)
         for name in self.design.quantities.keys() & expression.names:
             defined &= ~np.isnan(self.quantity(name, early).value)
-        return expression.evaluate(lambda name: self._named(name, early), arms), defined
+        value = None
+        for domain in self.design.layout.in_domain:
+            own = expression.evaluate(lambda name: self._named(name, early), arms & domain)
+            value = own if value is None else np.where(domain, own, value)
+        return value, defined
 
     def for_policy(self, expression: Expression) -> Floats:
         """[T, A]: the value for the whole trial, and NaN where a quantity in it is not defined."""
@@ -101,18 +135,20 @@ class Values:
             return cut.pool(cut.totals(design.primary_endpoint)[int(name == "events")])
         variables: dict[str, Callable[[], Any]] = {
             "n": lambda: self.cut.randomized,
+            "arm_n": lambda: self.cut.randomized[:, :1],
             "dose": lambda: np.nan_to_num(layout.doses),
             "participants": lambda: self.cut.size[:, None, None],
             "max_participants": lambda: self.state.size[:, None, None],
             "accruing": lambda: layout.in_populations(
                 (self.state.accruing & (self.cut.size < self.state.size)[:, None])[..., None]
             ),
-            "open_arms": lambda: self.standing.contenders.sum(-1, keepdims=True),
-            "look": lambda: self.look.number[:, None, None],
+            "open_arms": lambda: self.standing.contenders @ (layout.domain_of[:, None] == layout.domain_of).astype(int),
+            "look": lambda: np.maximum(self.look.number - self.state.restarted_after, 1)[:, None, None],
+            "stage": lambda: 1 + self.state.graduated[:, None],
             "day": lambda: self.look.day[:, None, None],
-            "final": lambda: self.look.final[:, None, None],
+            "final": lambda: self.final,
             "arm": lambda: np.array(layout.arms),
-            "control": lambda: np.array([*layout.arms, ""])[self.standing.control, None, None],
+            "control": lambda: np.array([*layout.arms, ""])[self.state.references(layout)[:, None]],
             "population": lambda: np.array(layout.populations)[:, None],
         }
         return variables[name]()

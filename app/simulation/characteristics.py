@@ -5,6 +5,7 @@ import numpy as np
 from app.design import Design
 from app.design.rules import VERDICTS
 from app.engine.state import DROPPED, Ending
+from app.engine.values import by_control
 from app.simulation.hypotheses import false_claims, success_rules
 from app.simulation.runner import Played
 from app.simulation.summary import Summary, Tally
@@ -25,9 +26,11 @@ def measure(design: Design, played: Played, errors: bool, others: bool) -> Summa
     if others:
         _sizes(design, played, tally)
         _endings(design, played, tally)
-        if design.endpoints[design.primary_endpoint].type == "binary":
+    # With several domains an arm has no truth of its own, nor has it one truth if that follows the arms' entries.
+    if others and len(design.domains) == 1:
+        if design.endpoints[design.primary_endpoint].type == "binary" and not design.platform:
             _failures(design, played, tally)
-        if design.models and next(iter(design.models.values())).has_truth:
+        if design.models and next(iter(design.models.values())).has_truth and not played.cohort.truth.successions:
             _estimates(design, played, tally)
     return tally.summary
 
@@ -68,7 +71,7 @@ def _claims(design: Design, played: Played, tally: Tally, errors: bool, power: b
     """Successes that are false and that are true, for the arms that can have such a one in the scenario."""
     won = played.state.verdicts == VERDICTS.index("success")
     made, possible = np.zeros((2, *won.shape), bool), np.zeros((2, len(design.arms)), bool)
-    experimental = np.arange(len(design.arms)) != design.layout.control
+    experimental = ~design.layout.controls
     for index, rule in success_rules(design).items():
         false = false_claims(design, rule, played.cohort.truth)
         claims = np.stack([false, ~false]) & design.rule_scopes[index] & experimental
@@ -147,12 +150,13 @@ def _estimates(design: Design, played: Played, tally: Tally) -> None:
     day = np.where(cut.size > 0, data.day[state.rows, index], 0)
     mean, true = posterior.mean().value, truth.average(model, day, truth.members[None])
     found = [("", mean - true, posterior.above(np.nan_to_num(true)).value)]
-    if (control := layout.control) != NO_ARM:
-        both = (truth.members & truth.members[..., [control]])[None]
-        effect = truth.average(model, day, both) - truth.average(model, day, both, control)
-        reference = np.full(len(day), control)
-        error = posterior.contrast_mean(reference).value - effect
-        found.append(("effect_", error, posterior.contrast_above(reference, "difference", np.nan_to_num(effect)).value))
+    if layout.control != NO_ARM:
+        both = (truth.members & truth.members[..., layout.references])[None]
+        effect = truth.average(model, day, both) - truth.average(model, day, both, layout.references)
+        control, amount = np.full(len(day), layout.control), np.nan_to_num(effect)
+        error = by_control(layout, control, posterior.contrast_mean).value - effect
+        beyond = by_control(layout, control, lambda each: posterior.contrast_above(each, "difference", amount))
+        found.append(("effect_", error, beyond.value))
     for prefix, error, above in found:
         covered = np.where(np.isnan(error) | np.isnan(above), np.nan, np.abs(above - 0.5) <= LEVEL / 2)
         for population, arm in np.argwhere(layout.available):

@@ -98,6 +98,7 @@ def _scenario(scenario: Scenario, design: Design) -> Iterator[Problem]:
             if isinstance(design.endpoints[name], Levels) and scenario.behaviour(name).shares is None:
                 yield Problem("an endpoint with levels needs their shares", f"endpoints.{name}.shares")
     yield from known("endpoint with a truth", scenario.drift, list(scenario.truth), "drift")
+    yield from _platform(scenario, design)
     names: dict[str, Kind] = {name: levels for name in design.factors if (levels := design.layout.levels(name))}
     for index, effect in enumerate(scenario.effects):
         field, name = f"effects[{index}]", effect.endpoint or design.primary_endpoint
@@ -109,6 +110,23 @@ def _scenario(scenario: Scenario, design: Design) -> Iterator[Problem]:
             yield Problem("change a mean with `plus`", f"{field}.times")
     if math.prod(len(names[name]) for name in profile_factors(design, scenario)) > MAX_COMBINATIONS:
         yield Problem(f"the truth may depend on at most {MAX_COMBINATIONS:,} combinations of levels", "effects")
+
+
+def _platform(scenario: Scenario, design: Design) -> Iterator[Problem]:
+    layout = design.layout
+    yield from known("endpoint with a truth", scenario.steps, list(scenario.truth), "steps")
+    for name in filter(scenario.follows_entries, scenario.truth.keys() & design.endpoints.keys()):
+        yield from known("arm", scenario.steps.get(name, ()), layout.arms, f"steps.{name}")
+        endpoint, control = design.endpoints[name], scenario.truth[name].get(layout.arms[layout.control])
+        own = control != 0 and not getattr(control, "times_control", 0)
+        if layout.controls.sum() != 1 or not own or endpoint.support[0] < 0 or isinstance(endpoint, Levels):
+            cause = "times_control and steps need one control, whose own truth is a rate or a hazard above 0"
+            yield Problem(cause, f"truth.{name}")
+    for index, effect in enumerate(scenario.effects):
+        among = layout.arms if len(layout.domains) > 1 else ()
+        yield from known("arm of a domain", effect.regimen, among, f"effects[{index}].regimen")
+    if scenario.returning and (not design.lines or design.looks.count in ("events", "outcomes")):
+        yield Problem("this needs a design with `lines`, whose looks count participants or days", "returning")
 
 
 def _truth(by_arm: Mapping[str, ArmTruth], endpoint: Endpoint, design: Design) -> Iterator[Problem]:

@@ -3,21 +3,27 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.design import Design
 from app.engine.assignment import PURPOSES, Offer, Tallies, assign, offer, tally_cells
+from app.engine.capacity import full_arms, room
 from app.engine.state import PLACES, State
 from app.simulation.arrivals import Arrivals
+from app.simulation.regimens import Regimens
 from app.simulation.reporting import Reporter, put
+from app.simulation.returning import Returning
 from app.simulation.scenarios import Scenario
 from app.simulation.streams import Streams
 from app.simulation.truth import Truth
 from app.stats.allocation.balanced import Balanced, whole_ratios
 from app.stats.arrays import Bools, Floats, Ints, count_up_to
-from app.stats.data import MAIN, Assignments, Data
+from app.stats.data import MAIN, Assignments, Data, Window
 from app.stats.factors import SITE
+from app.stats.layout import NO_ARM
 from app.stats.models.conjugate import Conjugate
 
 
@@ -27,19 +33,30 @@ class Cohort:
         self.truth = Truth(design, scenario, streams)
         self._balanced = policy if isinstance(policy, Balanced) else None
         factors = {name for margin in self._balanced.margins for name in margin} if self._balanced else set()
-        if every_factor or not all(
-            isinstance(model, Conjugate) and not model.impute for model in design.models.values()
+        if (
+            every_factor
+            or design.lines
+            or not all(isinstance(model, Conjugate) and not model.impute for model in design.models.values())
         ):
             factors = {SITE, *design.factors}
         self.arrivals = arrivals = Arrivals(design, scenario, self.truth, streams, factors)
         self._reporters = {name: Reporter(design, scenario, name, streams, arrivals.day) for name in scenario.truth}
         outcomes = {key: each for reporter in self._reporters.values() for key, each in reporter.series.items()}
-        main = Assignments(arrivals.day, len(design.arms))
+        main = Assignments(arrivals.day, len(design.arms), len(design.domains))
         self.data = Data(arrivals.day, arrivals.factors, arrivals.subtype, {MAIN: main}, outcomes)
         purposes = PURPOSES if self._balanced else PURPOSES[:1]
-        self.draws = [streams.uniform(f"draw/{purpose}", design.max_participants) for purpose in purposes]
+        self.draws = [
+            [streams.uniform(f"draw/{purpose}{suffix}", design.max_participants) for purpose in purposes]
+            for suffix in ("", *(f"/{name}" for name in design.domains[1:]))
+        ]
+        """By domain and purpose."""
+        self._regimens = {name: Regimens(self.truth, name) for name in scenario.truth if len(design.domains) > 1}
+        self.returning = None
+        if design.lines and scenario.returning:
+            self.returning = Returning(design, design.lines, scenario.returning, streams)
 
-        self._room = np.tile(design.capacity, (trials, 1)) if np.isfinite(design.capacity).any() else None
+        # Tallies are kept by the arms on offer in one domain, whatever the others offer.
+        self._tally_groups = Assignments(arrivals.day[:, :0], len(design.arms))
         self._tallies: Ints = np.zeros(
             (trials, 0, self._balanced.width(whole_ratios(design.layout)) if self._balanced else 0), np.int32
         )
@@ -53,12 +70,14 @@ class Cohort:
             or (counted == "outcomes" and self._reporters[design.primary_endpoint].entry_follows_arms)
         )
         self._dates_follow_arms = any(reporter.dates_follow_arms for reporter in self._reporters.values())
-        self._resizes = any(rule.to for rule in design.rules)
-        self.end_follows_arms = self._dates_follow_arms or self._room is not None or self._resizes
+        self._resizes = any(rule.then == "resize" for rule in design.rules)
+        self.end_follows_arms = self._dates_follow_arms or design.limited or self._resizes
 
     def open_to(self, state: State, day: Floats) -> Offer:
         """From the day on, only those come whom the state offers something."""
-        barred = False if self._room is None else self._room[state.rows, None] <= 0
+        for succession in self.truth.successions.values():
+            succession.note(state, day)
+        barred = full_arms(self.design, state, self.data)
         if self.design.cohorts:
             barred = state.used_up(self.data.main.assigned[state.rows])[:, None, None]
         if self._resizes:
@@ -78,8 +97,8 @@ class Cohort:
                 state, table, start, end, until = state[busy], table[busy], start[busy], end[busy], until[busy]
             if self.design.cohorts:
                 least = state.cohort[:, PLACES] - start
-            elif self._room is not None:  # A run no longer than the least room cannot overfill an arm.
-                least = np.where(table.offered.any(1), self._room[state.rows], np.inf).min(1)
+            elif self.design.limited:  # A run no longer than the least room cannot overfill an arm.
+                least = room(self.design, state, self.data).min((1, 2), where=table.offered, initial=np.inf)
             elif self._resizes:
                 least = np.inf
             else:
@@ -91,12 +110,12 @@ class Cohort:
     @contextmanager
     def foreseeing(self, state: State, table: Offer) -> Iterator[None]:
         """Within it, the data holds everybody who would come if the table never changed."""
-        main, arrivals = self.data.main, self.arrivals
-        saved = deepcopy((main.assigned, self._room, self._tallies, arrivals.pace))
-        self.enrol(state, table, np.full(len(state.rows), np.inf))
-        yield
-        slowed = np.flatnonzero(arrivals.pace.since != saved[3].since)
-        main.assigned, self._room, self._tallies, arrivals.pace = saved
+        tallies, pace = deepcopy((self._tallies, self.arrivals.pace))
+        with self.data.main.tentatively():
+            self.enrol(state, table, np.full(len(state.rows), np.inf))
+            yield
+        slowed = np.flatnonzero(self.arrivals.pace.since != pace.since)
+        self._tallies, self.arrivals.pace = tallies, pace
         self._rewrite(slowed)
 
     def _rewrite(self, rows: Ints) -> None:
@@ -115,30 +134,55 @@ class Cohort:
         some = None if present.all() else present
         subtypes = table.offered.shape[1]
         subtype = data.subtype[window] if subtypes > 1 else np.broadcast_to(0, present.shape)
-        group = main.group_of(rows, np.arange(subtypes), table.offered)
-        group = np.take_along_axis(group, subtype, 1) if subtypes > 1 else group
-        tallies = self._tallies_for(rows, window[1], group)
-        arm, _ = assign(self.design, table, subtype, present, np.stack([each[window] for each in self.draws]), tallies)
-        if tallies:
-            self._tallies[rows] = tallies.counts
-        put(main.arm, window, some, arm)
-        put(main.group, window, some, group)
+        put(main.group, window, some, _each(main.group_of(rows, np.arange(subtypes), table.offered), subtype))
+        regimen = self._regimen(window, table, subtype, present)
+        for stored, arm in zip(main.regimen, regimen, strict=True):
+            put(stored, window, some, arm)
         main.assigned[rows] = end
-        if self._room is not None:
-            self._room[rows] -= main.add_up(window, present, ())[0].sum(1)
         profile = self.arrivals.profile[window] if self.truth.levels else subtype
-        day = data.day[window] if self.truth.scenario.drift else np.zeros(1)
+        day = data.day[window] if self.truth.scenario.drift or self.truth.successions else np.zeros(1)
         for name, reporter in self._reporters.items():
-            reporter.write(window, some, arm, self.truth.parameter(name, rows, profile, arm, day))
+            if self._regimens:
+                parameter = self._regimens[name].parameter(rows, profile, np.array(regimen), day)
+            else:
+                parameter = self.truth.parameter(name, rows, profile, regimen[0], day)
+            reporter.write(window, some, regimen[0], parameter)
+        if self.returning:
+            self.returning.link(data, rows, start, end)
         if self._dates_follow_arms:
             data.dates_moved(rows)
 
-    def _tallies_for(self, rows: Ints, places: slice, group: Ints) -> Tallies | None:
+    def _regimen(self, window: Window, table: Offer, subtype: Ints, present: Bools) -> list[Ints]:
+        """The arms [T, n], domain by domain."""
+        layout, regimen = self.design.layout, list[Ints]()
+        if len(layout.domains) == 1:
+            return [self._assign(window, table, subtype, present, self.draws[0])]
+        for arms, needed, draws in zip(layout.in_domain, layout.nested, self.draws, strict=True):
+            own = table.within(arms)
+            enters = present & _each(own.offered.any(-1), subtype)
+            if needed.any():
+                enters &= np.isin(regimen, np.flatnonzero(needed)).any(0)
+            regimen.append(np.where(enters, self._assign(window, own, subtype, enters, draws), NO_ARM))
+        return regimen
+
+    def _assign(self, window: Window, table: Offer, subtype: Ints, present: Bools, draws: list[Floats]) -> Ints:
+        tallies = self._tallies_for(window, table, subtype)
+        arm, _ = assign(self.design, table, subtype, present, np.stack([each[window] for each in draws]), tallies)
+        if tallies:
+            self._tallies[window[0]] = tallies.counts
+        return arm
+
+    def _tallies_for(self, window: Window, table: Offer, subtype: Ints) -> Tallies | None:
         if self._balanced is None:
             return None
-        if missing := self.data.main.groups * self._cells - self._tallies.shape[1]:
+        group = _each(self._tally_groups.group_of(window[0], np.arange(table.offered.shape[1]), table.offered), subtype)
+        if missing := self._tally_groups.groups * self._cells - self._tallies.shape[1]:
             self._tallies = np.pad(self._tallies, ((0, 0), (0, missing), (0, 0)))
-        factors = {name: values[rows, places] for name, values in self.data.factors.items()}
-        return Tallies(
-            self._tallies[rows], tally_cells(self.design, self._balanced, factors) + group[..., None] * self._cells
-        )
+        factors = {name: values[window] for name, values in self.data.factors.items()}
+        cells = tally_cells(self.design, self._balanced, factors) + group[..., None] * self._cells
+        return Tallies(self._tallies[window[0]], cells)
+
+
+def _each(by_subtype: NDArray[Any], subtype: Ints) -> NDArray[Any]:
+    """From [T, K] to the participants, [T, n] or [T, 1]."""
+    return np.take_along_axis(by_subtype, subtype, 1) if by_subtype.shape[1] > 1 else by_subtype

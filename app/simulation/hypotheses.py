@@ -23,12 +23,12 @@ def claim(design: Design, rule: Rule | None) -> tuple[str, Quantity | None]:
 
 
 def _at_margin(truth: Truth, quantity: Margin, table: Floats, amount: float) -> Floats:
-    """[..., 1]: the parameter whose contrast with the reference arm, in the truth [..., A], is the amount."""
+    """[..., A]: the parameter whose contrast with the reference arm, in the truth [..., A], is the amount."""
     layout, model = truth.design.layout, truth.design.models[quantity.model]
-    arm = layout.arms.index(quantity.against) if quantity.against else layout.control
+    arm = np.array([layout.arms.index(quantity.against)]) if quantity.against else layout.references
     if quantity.scale == "odds_ratio" and truth.design.endpoints[model.endpoint].type == "ordinal":
-        return truth.shifted(model.endpoint, table[..., [arm]], np.log(np.array([amount])), arm)
-    reference = truth.estimand(model, table[..., [arm]])
+        return truth.shifted(model.endpoint, table[..., arm], np.log(np.array([amount])), arm)
+    reference = truth.estimand(model, table[..., arm])
     return truth.estimand(model, moved(quantity.scale, reference, np.array(amount)), inverse=True)
 
 
@@ -42,7 +42,7 @@ def null_values(design: Design, rule: Rule | None, truth: Truth, table: Floats) 
         worst = (min if endpoint.sign > 0 else max)(quantity.amounts(endpoint))
         return np.broadcast_to(_at_margin(truth, quantity, table, worst), table.shape)
     if layout.control != NO_ARM:
-        return np.broadcast_to(table[..., [layout.control]], table.shape)
+        return table[..., layout.references]
     others = np.where(np.eye(len(layout.arms), dtype=bool), -np.inf, endpoint.sign * table[..., None, :])
     return np.asarray(endpoint.sign * others.max(-1))
 
@@ -56,7 +56,7 @@ def false_claims(design: Design, rule: Rule | None, truth: Truth) -> Bools:
     if isinstance(quantity, Equivalence):
         best = _at_margin(truth, quantity, table, (max if endpoint.sign > 0 else min)(quantity.amounts(endpoint)))
         holds &= (endpoint.sign * (best - table) > 0) & ~np.isclose(table, best, rtol=1e-9, atol=0)
-    experimental = layout.available & (np.arange(len(layout.arms)) != layout.control)
+    experimental = layout.available & ~layout.controls
     false: Bools = ~(holds[:, None] & truth.members).any(2) & experimental
     return false
 

@@ -43,7 +43,7 @@ def has_effect(design: Design, scenario: Scenario) -> bool:
 
 def is_global_null(design: Design, scenario: Scenario) -> bool:
     layout = design.layout
-    return bool(_false(design, scenario)[:, layout.available & (np.arange(len(layout.arms)) != layout.control)].all())
+    return bool(_false(design, scenario)[:, layout.available & ~layout.controls].all())
 
 
 def _false(design: Design, scenario: Scenario) -> Bools:
@@ -68,9 +68,10 @@ def _partial(design: Design, scenario: Scenario) -> dict[str, Scenario]:
     name, _ = claim(design, rule)
     world = Truth(design, scenario.model_copy(update={"effects": ()}), Streams(0, range(2)))
     table = world.tables[name]
-    arms = [index for index in range(len(layout.arms)) if index != layout.control]
+    arms = [index for index in range(len(layout.arms)) if not layout.controls[index]]
     if (
         scenario.uncertain
+        or scenario.follows_entries(name)
         or len(arms) > MAX_PARTIAL_ARMS
         or any(effect.when and "arm" in effect.when.names for effect in scenario.effects)
     ):
@@ -81,7 +82,7 @@ def _partial(design: Design, scenario: Scenario) -> dict[str, Scenario]:
     if layout.control == NO_ARM:
         level = np.full_like(stated, sign * (sign * stated).min())
     null = np.where(
-        np.arange(len(stated)) == layout.control,
+        layout.controls,
         stated,
         null_values(design, rule, world, level) if len(level) > 1 or rule else level,
     )

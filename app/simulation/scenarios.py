@@ -1,5 +1,6 @@
 """The scenarios document: the worlds that a design is tried in."""
 
+import math
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
@@ -48,11 +49,14 @@ class Uncertain(Part):
     median_days: Positive | None = None
     odds_ratio: Positive | None = Field(None, description="For an endpoint with levels, against its `shares`.")
     same_as: Label | None = None
+    times_control: Positive | None = Field(None, description="Times the truth of the control when the arm enters.")
 
     @model_validator(mode="after")
     def _one(self) -> Self:
         if sum(value is not None for _, value in self) != 1:
-            raise ValueError("give a number, or one of beta, gamma, normal, median_days, odds_ratio and same_as")
+            raise ValueError(
+                "give a number, or one of beta, gamma, normal, median_days, odds_ratio, same_as and times_control"
+            )
         return self
 
 
@@ -67,6 +71,7 @@ class Effect(Part):
 
     endpoint: Name | None = Field(None, description="By default, the endpoint that the looks count.")
     when: Expression | None = Field(None, description="A condition on the factors and `arm`.")
+    regimen: tuple[Label, ...] = Field((), description="An interaction: for those who have all of these arms.")
     value: Number | None = None
     times: Positive | None = Field(None, description="Multiplies the odds, the rate or the hazard.")
     plus: Number | None = Field(None, description="Adds to the log odds, the mean, or the log rate or hazard.")
@@ -75,7 +80,13 @@ class Effect(Part):
     def _one(self) -> Self:
         if sum(each is not None for each in (self.value, self.times, self.plus)) != 1:
             raise ValueError("give one of value, times and plus")
+        if self.regimen and (self.when or self.value is not None):
+            raise ValueError("an effect of a regimen has only times or plus")
         return self
+
+    @property
+    def shift(self) -> float:
+        return math.log(self.times) if self.times else self.plus or 0.0
 
 
 class Behaviour(Course):
@@ -130,12 +141,19 @@ class Setting(Part):
     endpoints: dict[Name, Behaviour] = Field({})
     drift_days: Positive | None = Field(None, description="When drift is complete; by default, as accrual should end.")
     release_delay_days: Days = Field(0.0, description="From a look's cut until its release.")
+    returning: Share = Field(0.0, description="Of those who arrive at a later line, the share that was in the trial.")
 
 
 class Scenario(Setting):
     truth: dict[Name, dict[Label, ArmTruth]]
     effects: tuple[Effect, ...] = Field((), max_length=200)
     drift: dict[Name, Number] = Field({}, description="What time adds, as `plus` does, by `drift_days`.")
+    steps: dict[Name, dict[Label, Positive]] = Field({}, description="What an arm's entry multiplies every truth by.")
+
+    def follows_entries(self, endpoint: str) -> bool:
+        return endpoint in self.steps or any(
+            getattr(each, "times_control", 0) for each in self.truth[endpoint].values()
+        )
 
     @property
     def uncertain(self) -> bool:

@@ -3,7 +3,6 @@
 from app.design import Design
 from app.engine.analysis import Analysis
 from app.engine.results import Row, analysis_rows
-from app.engine.schedule import full_arms
 from app.simulation.cohort import Cohort
 from app.simulation.runner import MAX_LOOKS, Played, play
 from app.simulation.scenarios import Scenario
@@ -21,7 +20,6 @@ def traced(
     rows: list[Row] = []
 
     def watch(analysis: Analysis, cohort: Cohort) -> None:
-        full = full_arms(design, analysis.proposal.before, cohort.data)
-        rows.append({"day": float(analysis.proposal.look.day[0])} | analysis_rows(design, analysis, full))
+        rows.append({"day": float(analysis.proposal.look.day[0])} | analysis_rows(design, analysis))
 
     return play(design, scenario, Streams(seed, range(trial, trial + 1)), watch, looks), rows

@@ -8,6 +8,7 @@ from scipy.special import betaincinv, gammaincinv, ndtri
 from app.design import Design
 from app.simulation.scenarios import ArmTruth, Scenario, Uncertain
 from app.simulation.streams import Streams
+from app.simulation.succession import Succession
 from app.stats.arrays import Bools, Floats, Ints
 from app.stats.endpoints.levels import Levels
 from app.stats.models import Model
@@ -43,6 +44,11 @@ class Truth:
         self.drift_days = scenario.drift_days or scenario.planned_days(design.max_participants)
         self.tables = {name: self._table(name, streams) for name in scenario.truth}
         """[T or 1, F, A] on day 0."""
+        self.successions = {
+            name: Succession(design, scenario, name, table, len(streams.trials))
+            for name, table in self.tables.items()
+            if scenario.follows_entries(name)
+        }
 
     @property
     def members(self) -> Bools:
@@ -57,7 +63,10 @@ class Truth:
         index = arm + profile * arms if profiles > 1 else arm
         if trials > 1:
             index = index + rows[:, None] * (profiles * arms)
-        return self.drifted(endpoint, table.ravel().take(index), day, arm)
+        parameter = table.ravel().take(index)
+        if succession := self.successions.get(endpoint):
+            parameter = (parameter * succession.factor(rows, arm, day)).clip(*self.design.endpoints[endpoint].support)
+        return self.drifted(endpoint, parameter, day, arm)
 
     def drifted(self, endpoint: str, parameter: Floats, day: Floats, arm: Ints | int | None = None) -> Floats:
         if not (drift := self.scenario.drift.get(endpoint)):
@@ -85,11 +94,11 @@ class Truth:
                 else -np.expm1(-((values * day) ** shape))
             )
 
-    def average(self, model: Model, day: Floats, members: Bools, arm: int | None = None) -> Floats:
-        """[T, P, A]: each arm's mean, or one arm's, over the profiles [1, P, F, A] on each trial's day."""
+    def average(self, model: Model, day: Floats, members: Bools, arms: Ints | None = None) -> Floats:
+        """[T, P, A]: each arm's mean, or that of others [A], over the profiles [1, P, F, A] on each trial's day."""
         table = self.drifted(model.endpoint, self.tables[model.endpoint], day[:, None, None])
         table = self.estimand(model, table)[:, None]
-        table = table if arm is None else table[..., [arm]]
+        table = table if arms is None else table[..., arms]
         weights = members * self.prevalence[:, None]
         with np.errstate(invalid="ignore"):
             mean = (table * weights).sum(2) / weights.sum(2)
@@ -98,14 +107,19 @@ class Truth:
     def _table(self, name: str, streams: Streams) -> Floats:
         design, stated = self.design, self.scenario.truth[name]
         own = {arm: getattr(stated[arm], "same_as", None) or arm for arm in design.layout.arms}
-        columns = [self._drawn(name, arm, stated[arm], streams) for arm in own.values()]
+        factors = [getattr(stated[arm], "times_control", None) for arm in own.values()]
+        control = own[design.layout.arms[design.layout.control]]
+        columns = [
+            self._drawn(name, source, stated[source], streams) * (factor or 1)
+            for arm, factor in zip(own.values(), factors, strict=True)
+            for source in [control if factor else arm]
+        ]
         table = np.stack(np.broadcast_arrays(*columns), -1).repeat(len(self.prevalence), 1)
         labels = {factor: np.array(design.layout.levels(factor))[index, None] for factor, index in self.levels.items()}
         labels["arm"] = np.array(design.layout.arms)
         for effect in self.scenario.effects:
-            if (effect.endpoint or design.primary_endpoint) == name:
-                shift = np.array(math.log(effect.times) if effect.times else effect.plus or 0.0)
-                changed = self.shifted(name, table, shift) if effect.value is None else effect.value
+            if (effect.endpoint or design.primary_endpoint) == name and not effect.regimen:
+                changed = self.shifted(name, table, np.array(effect.shift)) if effect.value is None else effect.value
                 table = np.where(effect.when.evaluate(labels.__getitem__) if effect.when else True, changed, table)
         return table
 

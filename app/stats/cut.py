@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from app.stats.arrays import Bools, Floats, Ints, count_up_to
+from app.stats.arrays import Bools, Floats, Ints, count_up_to, pack
 from app.stats.data import Data, Window
 from app.stats.endpoints import Endpoint
 from app.stats.endpoints.base import all_series
@@ -39,6 +39,13 @@ class Participants(NamedTuple):
     value: Floats
     exposure: Floats
     doubt: Doubt | None = None
+    regimen: Ints | None = None
+    """[D, n], with several domains: the arm in each, or NO_ARM. `arm` is then the first domain's."""
+    later: Bools | None = None
+    """[D, n]: whether that arm was given after the participant's first randomization."""
+
+    def on(self, arm: int) -> Bools:
+        return np.asarray(self.arm == arm if self.regimen is None else (self.regimen == arm).any(0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +127,7 @@ class Cut:
         one, size = self[np.array([trial])], self.size[trial]
         row, main = one.rows[0], self.data.main
         observed, value, exposure = one.observe(endpoint, (one.rows, slice(0, size)))
-        return Participants(
+        people = Participants(
             day=self.data.day[row, :size],
             arm=main.arm[row, :size],
             subtype=self.data.subtype[row, :size],
@@ -130,6 +137,11 @@ class Cut:
             value=value[0],
             exposure=exposure[0],
         )
+        if main.later is None:
+            return people
+        regimen = main.regimen[:, row, :size]
+        entered = pack(self.layout.in_domain) @ (regimen >= 0)
+        return people._replace(offered=people.offered & entered, regimen=regimen, later=main.later[:, row, :size])
 
     def awaited(self, endpoint: str) -> Bools:
         """[T, n]: whose outcome is pending: not yet in (or, for a time to event, not complete), and not missing."""

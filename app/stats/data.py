@@ -1,6 +1,7 @@
 """The dated data of a batch of trials. Days count from activation, and infinity means never."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,19 +33,24 @@ class Outcomes:
 
 
 class Assignments:
-    """The arms given in one domain and line.
+    """The arms given, one in each domain.
 
     A group is the participants of one subtype who were offered the same arms. Comparisons choose whole groups.
     """
 
-    def __init__(self, day: Floats, arms: int) -> None:
+    def __init__(self, day: Floats, arms: int, domains: int = 1) -> None:
         self.day = day
         self.arms = arms
-        self.arm = np.zeros(day.shape, np.int8)
+        self.regimen = np.zeros((domains, *day.shape), np.int8)
+        """[D, T, N]: negative where the participant is not randomized in the domain."""
+        self.arm = self.regimen[0]
+        self.later = np.zeros(self.regimen.shape, bool) if domains > 1 else None
+        """[D, T, N]: whether the arm was given after the participant's first randomization."""
         self.group = np.zeros(day.shape, np.int16)
         self.assigned = np.zeros(len(day), np.int64)
         """[T]: `arm` and `group` are filled in for this many participants."""
         self._keys = np.full((len(day), 0), -1, np.int64)
+        self._counts, self._counted = np.zeros((len(day), 0, arms)), np.zeros(len(day), np.int64)
 
     @property
     def groups(self) -> int:
@@ -73,14 +79,33 @@ class Assignments:
 
     def counts(self, rows: Ints) -> Floats:
         """[T, G, A]: everybody who has been assigned, whatever the day."""
-        size = self.assigned[rows]
-        counts: Floats = self.add_up((rows, slice(0, size.max())), np.arange(size.max()) < size[:, None], ())[0]
-        return counts
+        if missing := self.groups - self._counts.shape[1]:
+            self._counts = np.pad(self._counts, ((0, 0), (0, missing), (0, 0)))
+        if (behind := rows[self._counted[rows] < self.assigned[rows]]).size:
+            start, end = self._counted[behind, None], self.assigned[behind, None]
+            places = np.arange(start.min(), end.max())
+            window = (behind, slice(start.min(), end.max()))
+            self._counts[behind] += self.add_up(window, (places >= start) & (places < end), ())[0]
+            self._counted[behind] = end[:, 0]
+        return self._counts[rows]
+
+    @contextmanager
+    def tentatively(self) -> Iterator[None]:
+        """Whoever is assigned within it is unassigned again afterwards."""
+        saved = self.assigned.copy(), self._counts.copy(), self._counted.copy()
+        yield
+        self.assigned, self._counts, self._counted = saved
 
     def add_up(self, window: Window, counted: Bools, weights: Sequence[Floats]) -> Floats:
         """[1 + weights, T, G, A]: the number of counted participants, and each weight's sum, by group and arm."""
+        if len(self.regimen) == 1:
+            return self._add_up(self.arm[window], window, counted, weights)
+        arms = (each[window] for each in self.regimen)
+        return np.asarray(sum(self._add_up(arm, window, counted & (arm >= 0), weights) for arm in arms))
+
+    def _add_up(self, arm: Ints, window: Window, counted: Bools, weights: Sequence[Floats]) -> Floats:
         trials, cells = len(counted), self.groups * self.arms
-        cell = self.arm[window] + (1 + np.arange(trials) * cells)[:, None]
+        cell = arm + (1 + np.arange(trials) * cells)[:, None]
         if self.groups > 1:
             cell += self.group[window] * np.int32(self.arms)
         # Those not counted go to cell 0, which is cheaper than leaving them out.

@@ -21,7 +21,16 @@ class Layout:
 
     arms: tuple[str, ...]
     control: int
-    """The index of the original control, or NO_ARM."""
+    """The index of the first original control, or NO_ARM."""
+    references: Ints
+    """[A]: each arm's own control, which for a control is itself, or NO_ARM."""
+    domains: tuple[str, ...]
+    domain_of: Ints
+    """[A]"""
+    nested: Bools
+    """[D, A]: a participant needs one of these arms to enter the domain, if it has any."""
+    planned: Bools
+    """[A]: the arms that enter later."""
     ratios: Floats
     doses: Floats
     """NaN for an arm that has none."""
@@ -62,6 +71,22 @@ class Layout:
     def in_subtypes(self, by_population: Bools) -> Bools:
         """[T, P, A] to [T, K, A]: whether it holds in some population that contains the subtype."""
         return _any_of(self.members.T, by_population)
+
+    @cached_property
+    def controls(self) -> Bools:
+        """[A]"""
+        return np.asarray(self.references == np.arange(len(self.arms)))
+
+    @cached_property
+    def in_domain(self) -> Bools:
+        """[D, A]"""
+        return np.asarray(self.domain_of == np.arange(len(self.domains))[:, None])
+
+    def comparable(self, references: Ints | int) -> Bools:
+        """[P, A]: whether somebody in the population can choose between the arm and its reference [A]."""
+        references = np.broadcast_to(references, len(self.arms))
+        both = self.eligible & self.eligible[:, references] & (self.domain_of == self.domain_of[references])
+        return np.asarray(self.in_populations(both[None])[0])
 
     @cached_property
     def available(self) -> Bools:

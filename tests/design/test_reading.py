@@ -64,7 +64,7 @@ def refusal(text):
         ("p_benefit < 0.01", "p_benfit < 0.01", 22, "rules[0].when", "did you mean 'p_benefit'"),
         ("'severe'", "'sever'", 10, "arms[2].eligible", "unknown label"),
         ("id: drug_a", "id: Usual_Care", 9, "arms[1].id", "taken"),
-        ("id: drug_a", "id: drug_a, control: true", 9, "arms[1].control", "one control"),
+        ("id: drug_a", "id: drug_a, control: true", 10, "arms[2].against", "several controls"),
         ("id: drug_a", "id: true", 9, "arms[1].id", "quotes"),
         ("endpoint: death", "endpoint: deaths", 14, "models.primary.endpoint", "unknown endpoint"),
         ("2000", "2,000", 20, "max_participants", "integer"),

@@ -100,7 +100,7 @@ class Script:
         self.enrolled = 0
 
     def draw(self, _secret, number, _domain, purpose):
-        drawn = (float(each[0, number - 1]) for each in self.cohort.draws)
+        drawn = (float(each[0, number - 1]) for each in self.cohort.draws[0])
         return dict(zip(PURPOSES, drawn, strict=False)).get(purpose, 0.5)
 
     def open(self, trial, sites):

@@ -1,6 +1,7 @@
 """Stratified permuted blocks of random size."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import Annotated, Literal
 
 import numpy as np
@@ -31,8 +32,10 @@ class Blocks(Balanced):
         return len(ratios)
 
     def step(self, ratios: Ints, shares: Floats, tallies: Ints, draws: Floats) -> tuple[Floats, Ints, Ints]:
-        multiples = np.array(self.sizes) // ratios.sum() if self.sizes else np.array([2, 3, 4])
-        fresh = multiples[(draws[1] * len(multiples)).astype(int), None] * ratios * (shares > 0)
+        sizes, ratios = np.array(self.sizes or (2, 3, 4)), ratios * (shares > 0)
+        size = sizes[(draws[1] * len(sizes)).astype(int), None]
+        # With other arms on offer than at the start, a block is the largest that keeps their ratios within its size.
+        fresh = ratios * (np.maximum(size // ratios.sum(1, keepdims=True), 1) if self.sizes else size)
         left = np.where(tallies[:, 0].any(1, keepdims=True), tallies[:, 0], fresh)
         probabilities = left / left.sum(1, keepdims=True)
         arm = pick(probabilities, draws[0])
@@ -42,8 +45,9 @@ class Blocks(Balanced):
     def problems(self, layout: Layout) -> Iterator[Problem]:
         found = list(self.margin_problems(layout, "strata"))
         yield from found
-        for size in () if found else self.sizes or ():
-            if size % (total := whole_ratios(layout).sum()):
+        totals = [] if found else (layout.in_domain & ~layout.planned) @ whole_ratios(layout)
+        for size, total in product(self.sizes or (), totals):
+            if size % total:
                 yield Problem(f"a block of {size} cannot keep the ratios; use multiples of {total}", "sizes")
 
     def describe(self) -> str:

@@ -30,6 +30,10 @@ class Limits(Part):
     def limited(self) -> bool:
         return bool(self.control_share or self.control_floor or self._table[0].any() or (self._table[1] < 1).any())
 
+    @property
+    def fixes_control(self) -> bool:
+        return self.control_share not in (None, "match")
+
     @cached_property
     def _table(self) -> Floats:
         """[3, number of open arms]: floor, cap and the control's share, which is NaN where it is not fixed."""
@@ -42,17 +46,30 @@ class Limits(Part):
         floor, cap = self.floor.evaluate(lambda _: arms), self.cap.evaluate(lambda _: arms)
         return np.array(np.broadcast_arrays(floor, cap, share, arms)[:3], float)
 
-    def shares(self, weights: Floats, offered: Bools, control: Bools, adapted: Bools) -> Floats:
-        """Probabilities [..., A], all 0 where nothing is offered. `control` marks the control."""
+    def shares(
+        self, weights: Floats, offered: Bools, control: Bools, adapted: Bools, stated: Floats | None = None
+    ) -> Floats:
+        """Probabilities [..., A], all 0 where nothing is offered.
+
+        Several controls count as one arm, and split its share. `stated` shares shrink or grow only as far as they must.
+        """
         weights = weights * offered
         control = control & offered
         if self.control_share == "match":
             weights = np.where(control & adapted, (weights * ~control).max(-1, keepdims=True), weights)
         weights = (weights / np.maximum(weights.max(-1, keepdims=True), _NEXT_TO_NOTHING) + _NEXT_TO_NOTHING) * offered
-        count = offered.sum(-1, keepdims=True)
+        controls = np.maximum(control.sum(-1, keepdims=True), 1)
+        count = offered.sum(-1, keepdims=True) - controls + 1
         floor, cap, share = self._table[:, count]
         fixed = control & (count > 1) & ~np.isnan(share)
-        shares = _within(weights, offered & ~fixed, np.where(fixed, share, 0), floor, cap)
+        free, pinned = offered & ~fixed, np.where(fixed, share / controls, 0)
+        if stated is not None:
+            stated = stated * free
+            free, rest, total = free & (stated == 0), 1 - pinned.sum(-1, keepdims=True), stated.sum(-1, keepdims=True)
+            others = free.sum(-1, keepdims=True)
+            granted = np.where(others, np.clip(rest - floor * others, 0, total), rest)
+            pinned = pinned + stated * (granted / np.maximum(total, _NEXT_TO_NOTHING))
+        shares = _within(weights, free, pinned, floor, cap)
         if self.control_floor and (short := control & (shares < self.control_floor)).any():
             lifted = _within(weights, offered & ~short, short * self.control_floor, floor, cap)
             shares = np.where(short.any(-1, keepdims=True), lifted, shares)
@@ -60,7 +77,7 @@ class Limits(Part):
 
     def range_problems(self, arms: int) -> Iterator[Problem]:
         """A pause or a stock-out can leave any number of arms, so each limit must be a probability for them all."""
-        fixed = self.control_share not in (None, "match")
+        fixed = self.fixes_control
         for field, values in zip(("floor", "cap", "control_share")[: 2 + fixed], self._table, strict=False):
             inside = (values > 0) & (values < 1) if field == "control_share" else (values >= 0) & (values <= 1)
             for count in 2 + np.flatnonzero(~inside[2 : max(arms, 2) + 1])[:1]:
@@ -72,7 +89,7 @@ class Limits(Part):
         case = f"with {open_arms} open arms"
         if cap < floor:
             yield Problem(f"{case} the cap is {cap:g}, which is below the floor", "cap")
-        fixed = with_control and self.control_share not in (None, "match")
+        fixed = with_control and self.fixes_control
         if fixed and not floor - _SLACK <= share <= cap + _SLACK:
             yield Problem(f"{case} the control's share is {share:g}; it must lie within floor and cap", "control_share")
         least = self.control_floor if with_control else None
@@ -108,7 +125,7 @@ def _within(weights: Floats, free: Bools, pinned: Floats, floor: Floats, cap: Fl
     while True:
         shares = weights * free
         shares /= np.maximum(shares.sum(-1, keepdims=True), _NEXT_TO_NOTHING)
-        shares *= 1 - pinned.sum(-1, keepdims=True)
+        shares *= np.maximum(1 - pinned.sum(-1, keepdims=True), 0)
         short, over = np.maximum(floor - shares, 0) * free, np.maximum(shares - cap, 0) * free
         if not (short.any() or over.any()):
             return pinned + shares

@@ -47,6 +47,11 @@ class ExactPosterior:
         return self.update(self.cut.pool(self.totals), self._origin, np.arange(self._shape[2]))
 
     def best(self, contenders: Bools) -> Estimate:
+        if len(domains := self.cut.layout.in_domain) == 1:
+            return self._best(contenders)
+        return Estimate(*np.sum([self._best(contenders & arms) for arms in domains], axis=0))
+
+    def _best(self, contenders: Bools) -> Estimate:
         present = contenders.reshape(-1, contenders.shape[-1])
         posterior = self._among(contenders)
         return self._checked(probability_best(posterior, present, self.sign, self.effort.precision.exact))

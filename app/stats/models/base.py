@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
+from typing import ClassVar
 
 from app.errors import Problem
 from app.stats.cut import Cut
@@ -15,6 +16,8 @@ from app.stats.posterior import Effort, Posterior
 class BaseModel(Part):
     endpoint: Name
     impute: Imputation | None = None
+
+    handles_domains: ClassVar[bool] = False
 
     @property
     def endpoints(self) -> dict[str, str]:

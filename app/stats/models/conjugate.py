@@ -41,6 +41,8 @@ class Conjugate(BaseModel):
     arm_priors: dict[Label, ArmPrior] | None = Field(None, description="For the arms that have a prior of their own.")
     time: Literal["ignored"] | None = Field(None, description="Required when allocation ratios change.")
 
+    handles_domains = True
+
     @property
     def treats_time(self) -> bool:
         return self.time is not None

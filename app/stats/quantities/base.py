@@ -68,9 +68,7 @@ class Comparison(BaseQuantity):
         return np.full_like(standing.control, evidence.cut.layout.arms.index(self.against))
 
     def informed(self, layout: Layout) -> Bools:
-        reference = layout.control if self.against is None else layout.arms.index(self.against)
-        both: Bools = layout.in_populations((layout.eligible & layout.eligible[:, [reference]])[None])[0]
-        return both
+        return layout.comparable(layout.references if self.against is None else layout.arms.index(self.against))
 
     @property
     def other(self) -> str:

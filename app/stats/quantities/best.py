@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+import numpy as np
+
 from app.stats.arrays import Bools, Estimate
 from app.stats.endpoints import Endpoint
 from app.stats.evidence import Evidence
@@ -18,8 +20,10 @@ class Best(BaseQuantity):
         return evidence.posterior(self.model).best(standing.contenders)
 
     def informed(self, layout: Layout) -> Bools:
-        for_all = (layout.eligible | ~layout.available[:, None]).all(-1)
-        informed: Bools = layout.available & (for_all & layout.members).any(1, keepdims=True)
+        informed = np.zeros_like(layout.available)
+        for available in layout.available & layout.in_domain[:, None]:
+            for_all = (layout.eligible | ~available[:, None]).all(-1)
+            informed |= available & (for_all & layout.members).any(1, keepdims=True)
         return informed
 
     def describe(self, endpoint: Endpoint) -> str:
