@@ -2,7 +2,7 @@
 
 from sqlalchemy import select
 
-from app.conduct import analysis_job, jobs, looks, rechecks, simulations, tables
+from app.conduct import analysis_job, calculations, jobs, looks, rechecks, simulations, tables
 from app.conduct.service import Service
 from app.edc import imports
 from app.edc.redcap import connections, pull
@@ -11,6 +11,7 @@ HANDLERS: dict[str, jobs.Handler] = {
     "analysis": analysis_job.run_analysis,
     "import": imports.run_import,
     "redcap": pull.run_pull,
+    "calculation": calculations.run_calculation,
     "recheck": rechecks.run_recheck,
     "simulation": simulations.run_shard,
 }

@@ -18,6 +18,7 @@ from app.infra.broker import SIMULATIONS_QUEUE, TRIALS_QUEUE
 
 QUEUES = {"analysis": TRIALS_QUEUE, "recheck": TRIALS_QUEUE, "simulation": SIMULATIONS_QUEUE}  # By kind of job.
 QUEUES |= {"import": TRIALS_QUEUE, "redcap": TRIALS_QUEUE}
+QUEUES |= {"calculation": SIMULATIONS_QUEUE}
 MAX_ATTEMPTS = 5
 LEASE = timedelta(seconds=20)
 RESEND_AFTER = timedelta(seconds=5)

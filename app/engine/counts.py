@@ -1,5 +1,7 @@
 """A published trial's totals by arm, as participants who have exactly those totals."""
 
+import json
+import re
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any
 
@@ -10,6 +12,7 @@ from app.design.document import Design
 from app.engine.records import Participant, Report
 from app.errors import InputError, Problem, inside
 from app.stats.endpoints import Endpoint
+from app.stats.factors import Categorical
 from app.stats.part import Label, Name, Number, Part, listed, unknown
 from app.stats.synthesis.studies import Moderate, Size, Whole, refuse
 
@@ -22,7 +25,9 @@ NEEDS = {
     "ordinal": ("value",),
     "categorical": ("value",),
 }
-TOTALS = ("events", "exposure", "mean", "sd", "value")
+
+Groups = dict[tuple[Any, ...], dict[str, list[Any]]]
+"""By arm and factors, and then by endpoint: the outcomes."""
 
 
 class Counts(Part):
@@ -39,16 +44,16 @@ class Counts(Part):
     value: Label | None = Field(None, description="A level of an ordinal or categorical endpoint.")
 
 
-def participants_of(design: Design, rows: Sequence[Counts]) -> list[Participant]:
+def check_counts(design: Design, rows: Sequence[Counts]) -> Groups:
     """Raises InputError, which names rows as `counts[index]`."""
     refuse(_design_problems(design))
     if sum(row.participants for row in rows) > MAX_PARTICIPANTS:
         raise InputError(Problem(f"the rows have at most {MAX_PARTICIPANTS:,} participants in all", "counts"))
-    groups: dict[tuple[Any, ...], dict[str, list[Any]]] = {}
-    seen = set()
+    groups: Groups = {}
+    seen, unread = set(), _unread_factors(design)
     for index, row in enumerate(rows):
         with inside(f"counts[{index}]"):
-            name, factors = row.endpoint or design.primary_endpoint, design.checked_factors(row.factors)
+            name, factors = row.endpoint or design.primary_endpoint, design.checked_factors(unread | row.factors)
             refuse(_row_problems(design, row, name, factors))
             if (key := (row.arm, *factors.values(), name, row.value)) in seen:
                 raise InputError(f"an earlier row is also for {listed(repr(each) for each in key if each is not None)}")
@@ -59,12 +64,26 @@ def participants_of(design: Design, rows: Sequence[Counts]) -> list[Participant]
     refuse(
         Problem(f"no row has an outcome of {name}", "counts") for name in design.analysed_endpoints if name not in given
     )
+    return groups
+
+
+def participants_of(design: Design, rows: Sequence[Counts]) -> list[Participant]:
     return [
         Participant(arm, factors, {name: (Report(values[at]),) for name, values in group.items() if at < len(values)})
-        for (arm, *levels), group in groups.items()
+        for (arm, *levels), group in check_counts(design, rows).items()
         for factors in [dict(zip(design.factors, levels, strict=True))]
         for at in range(max(map(len, group.values())))
     ]
+
+
+def _unread_factors(design: Design) -> dict[str, str | float]:
+    """Any value will do for a factor that no population, eligibility, model or quantity names."""
+    named = json.dumps([design.document["models"], design.document["quantities"], design.document.get("sensitivity")])
+    return {
+        name: factor.levels[0] if isinstance(factor, Categorical) else factor.min
+        for name, factor in design.factors.items()
+        if name not in design.splitting and not re.search(rf"\b{name}\b", named)
+    }
 
 
 def _design_problems(design: Design) -> Iterator[Problem]:

@@ -97,7 +97,7 @@ def fit(build, rows):
                 key: [np.quantile(x, p), az.mcse(x, method="quantile", prob=p)] for key, p in shares.items()
             }
     result = {
-        name: {key: [float(f"{float(x):.5g}") for x in pair] for key, pair in own.items()}
+        name: {key: [float(f"{np.ravel(x)[0]:.5g}") for x in pair] for key, pair in own.items()}
         for name, own in result.items()
     }
     divergences = int(trace.sample_stats["diverging"].sum())
@@ -112,7 +112,7 @@ if __name__ == "__main__":
     with (HERE.parents[1] / "examples/pravigard/studies.csv").open() as file:
         years = list(csv.DictReader(file))
     document = {
-        "source": f"PyMC {pm.__version__} with nutpie, 4 chains of 10,000 draws; written by synthesis.py",
+        "source": f"PyMC {pm.__version__} with nutpie, 4 chains of 5,000 draws; written by synthesis.py",
         "network": {"studies": network_rows()} | fit(network, network_rows()),
         "survival": fit(survival, years),
     }

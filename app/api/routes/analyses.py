@@ -89,6 +89,9 @@ class Analysis(ListedAnalysis, Standing, Answer):
     counts: Rows = []
     estimates: Rows = []
     effects: Rows = []
+    priors: Rows = []
+    posteriors: Rows = []
+    sensitivity: dict[str, Any] | None = None
     flow: Rows = []
     checks: dict[str, Any] = {}
     diagnostics: dict[str, Any] = {}

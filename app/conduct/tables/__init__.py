@@ -3,6 +3,7 @@
 from app.conduct.tables.access import grants
 from app.conduct.tables.analyses import alerts, analyses, runs
 from app.conduct.tables.base import metadata
+from app.conduct.tables.calculations import calculations
 from app.conduct.tables.edc import mappings
 from app.conduct.tables.events import events
 from app.conduct.tables.jobs import heartbeats, jobs
@@ -20,6 +21,7 @@ __all__ = [
     "allocations",
     "analyses",
     "audit",
+    "calculations",
     "designs",
     "envelopes",
     "events",
