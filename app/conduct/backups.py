@@ -24,6 +24,7 @@ from app.infra.settings import Settings
 
 HEADER = b"Equipoise backup 1\n"
 CHUNK_BYTES, BATCH = 2**22, 2000
+KNOWN = {*metadata.tables, "alembic_version"}
 
 
 def back_up(database: Database, key: ServerKey, path: Path) -> int:
@@ -58,6 +59,8 @@ def restore(settings: Settings, key: ServerKey, path: Path) -> int:
 def _copy(source: Connection, target: Connection) -> int:
     if missing := metadata.tables.keys() - inspect(source).get_table_names():
         raise InputError(f"The database has no table {min(missing)}: run `equipoise init` or `equipoise migrate`.")
+    if left_out := set(inspect(target).get_table_names()) & set(inspect(source).get_table_names()) - KNOWN:
+        raise RuntimeError(f"app.conduct.tables does not declare {min(left_out)}, so a copy would lose it")
     count = 0
     for each in metadata.sorted_tables:
         if each not in (sessions, heartbeats):

@@ -100,7 +100,7 @@ HOLDERS: dict[Permission, frozenset[Role]] = {
 # What an auditor gains at the final unblinding.
 AFTER_UNBLINDING = frozenset({Permission.VIEW_RESULTS, Permission.VIEW_OUTCOMES})
 # These lead to an arm, so in a live trial no role that the administrator gave alone has them.
-ONCE_APPROVED = frozenset({Permission.APPROVE_ROLES, Permission.CONNECT_EDC})
+ONCE_APPROVED = frozenset({Permission.APPROVE_ROLES, Permission.CONNECT_EDC, Permission.VIEW_DOSES})
 # An unblinded actor's every other call is logged as a view, so that no new route can go unlogged.
 SHOWS_NO_RESULTS = frozenset({Permission.VIEW_TRIAL, Permission.VIEW_ROLES, Permission.APPROVE_ROLES})
 

@@ -1,11 +1,14 @@
 """People with accounts, and a live trial that they run."""
 
+import re
 from datetime import timedelta
 
 import pyotp
+from sqlalchemy import select
 
 from app.conduct import grants
 from app.conduct.roles import AT_A_SITE, Role
+from app.conduct.tables.access import notices
 from tests.api.client import Trial, expect
 
 PASSWORD = "correct horse battery"
@@ -15,20 +18,25 @@ def bearer(token):
     return {"Authorization": f"Bearer {token}"}
 
 
+def queued(service, **where):
+    """The messages in the outbox, oldest first."""
+    with service.database.read() as connection:
+        sealed = connection.scalars(select(notices.c.message).filter_by(**where).order_by(notices.c.id)).all()
+    return [service.key.decrypt(each).decode() for each in sealed]
+
+
 class Person:
     """Invited by the administrator, and logged in. The service's clock is a `Clock`, which a code may move on."""
 
-    def __init__(self, http, service, admin, name, *, invitation=None, **options):
+    def __init__(self, http, service, admin, name, **options):
         self.http, self.clock, self.name = http, service.sources.now, name.title()
         self.email, self.step = f"{name}@example.org", 0
-        if invitation is None:
-            body = {"email": self.email, "name": self.name} | options
-            invitation = expect(http.post("/api/v1/accounts", json=body, headers=bearer(admin)), 201)["invitation"]
-        if invitation:
-            self.accept(invitation)
+        body = {"email": self.email, "name": self.name} | options
+        invitation = expect(http.post("/api/v1/accounts", json=body, headers=bearer(admin)), 201)["invitation"]
+        self.accept(invitation or re.search(r"eqi_[\w-]+", queued(service, address=self.email)[-1])[0])
 
     def accept(self, invitation):
-        body = {"invitation": invitation}
+        body, self.step = {"invitation": invitation}, 0
         self.totp = pyotp.parse_uri(expect(self.http.post("/api/v1/invitations/open", json=body), 200)["uri"])
         expect(self.http.post("/api/v1/invitations/accept", json=body | self.credentials()), 200)
         self.log_in()

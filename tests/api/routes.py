@@ -15,7 +15,7 @@ from app.api.calls import Guard, Public
 from app.conduct.roles import HOLDERS, UNBLINDED, Role
 
 BLINDED = set(Role) - UNBLINDED
-PARAMETERS = {"trial": "t1", "participant": "P0", "site": "north", "email": "nobody@example.org"}
+PARAMETERS = {"trial": "t1", "participant": "P0", "site": "north", "email": "nobody@example.org", "limit": "1000"}
 UNGUARDED = {"GET /health", "GET /openapi.json"}
 
 
@@ -23,7 +23,7 @@ class Route(NamedTuple):
     method: str
     path: str
     rule: Guard | Public | None
-    required: list[str]  # Of the query's parameters.
+    asked: list[str]  # The query's required parameters, and `limit`.
 
     @property
     def name(self):
@@ -41,7 +41,7 @@ class Route(NamedTuple):
     def call(self, http, headers=None, **values):
         values = PARAMETERS | values
         url = re.sub(r"\{(\w+).*?\}", lambda found: values.get(found[1], "1"), self.path)
-        query, body = {name: values.get(name, "1") for name in self.required}, None if self.method == "GET" else {}
+        query, body = {name: values.get(name, "1") for name in self.asked}, None if self.method == "GET" else {}
         return http.request(self.method, url, params=query, json=body, headers=headers, follow_redirects=False)
 
 
@@ -50,8 +50,9 @@ def routes(http):
     for route in iter_route_contexts(http.app.routes):
         needs = list(_needs(route.dependant)) if getattr(route, "dependant", None) else []
         rule = next((each.call for each in needs if isinstance(each.call, Guard | Public)), None)
-        required = [field.alias for each in needs for field in each.query_params if field.field_info.is_required()]
-        found += [Route(method, route.path, rule, required) for method in sorted((route.methods or {"GET"}) - {"HEAD"})]
+        query = [field for each in needs for field in each.query_params]
+        asked = [field.alias for field in query if field.field_info.is_required() or field.alias == "limit"]
+        found += [Route(method, route.path, rule, asked) for method in sorted((route.methods or {"GET"}) - {"HEAD"})]
     return found
 
 
