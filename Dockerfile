@@ -6,7 +6,7 @@ COPY . /source
 RUN /opt/equipoise/bin/pip install --no-cache-dir --no-deps /source
 
 FROM python:3.11-slim
-RUN useradd --uid 10001 --create-home equipoise
+RUN useradd --uid 10001 --create-home equipoise && install --directory --owner 10001 /checkpoints
 COPY --from=build /opt/equipoise /opt/equipoise
 ENV PATH=/opt/equipoise/bin:$PATH PYTHONUNBUFFERED=1 OPENBLAS_NUM_THREADS=1
 USER 10001

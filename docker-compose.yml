@@ -7,10 +7,15 @@ x-equipoise: &equipoise
   read_only: true
   tmpfs: [/tmp]
   cap_drop: [ALL]
-  environment:
+  environment: &environment
     EQUIPOISE_DATABASE_URL: postgresql+psycopg://equipoise:${POSTGRES_PASSWORD:?set it in .env}@postgres:5432/equipoise
     EQUIPOISE_BROKER_URL: redis://redis:6379/0
     EQUIPOISE_SECRET_KEY: ${EQUIPOISE_SECRET_KEY:?set it in .env}
+    EQUIPOISE_SMTP_URL: ${EQUIPOISE_SMTP_URL:-}
+    EQUIPOISE_MAIL_FROM: ${EQUIPOISE_MAIL_FROM:-}
+    EQUIPOISE_MAIL_TO: ${EQUIPOISE_MAIL_TO:-}
+    EQUIPOISE_ALERTS_TO: ${EQUIPOISE_ALERTS_TO:-}
+    EQUIPOISE_WEBHOOK_URLS: ${EQUIPOISE_WEBHOOK_URLS:-}
   depends_on:
     migrate: {condition: service_completed_successfully}
     redis: {condition: service_healthy}
@@ -68,6 +73,11 @@ services:
     <<: *equipoise
     command: [celery, -A, workers.main, worker, --queues, trials, --concurrency, "4",
               --without-mingle, --without-gossip, --without-heartbeat]
+    # Signed checkpoints of the audit logs, which must outlast a loss of the database.
+    environment:
+      <<: *environment
+      EQUIPOISE_CHECKPOINT_FILE: /checkpoints/checkpoints.jsonl
+    volumes: ["checkpoints:/checkpoints"]
     healthcheck:
       <<: *check
       test: [CMD, python, -c, *probe, "http://api:8000/health", worker]
@@ -89,4 +99,5 @@ services:
       test: [CMD, python, -c, *probe, "http://api:8000/health", scheduler]
 
 volumes:
+  checkpoints:
   database:

@@ -11,7 +11,11 @@ arms:
 endpoints:
   death: {type: binary, better: lower, due_days: 28}
 models:
-  primary: {kind: conjugate, endpoint: death, prior: {beta: [1, 1]}, time: ignored}
+  primary:
+    kind: regression
+    endpoint: death
+    terms: [severity]
+    time: {every_days: 50}  # The ratios change, so a trend in mortality must not pass for an effect.
 quantities:
   p_best: {kind: best, model: primary}
   p_benefit: {kind: benefit, model: primary}

@@ -98,6 +98,7 @@ def test_a_large_file_is_a_job_and_leaves_no_copy(trial, work, service, monkeypa
     work()
     done, failed = (expect(trial.get("coordinator", f"/imports/{number}"), 200) for number in (1, 2))
     assert (done["status"], tally(done), stored(trial)) == ("done", (2, 0, 0, 0), {"P0": 1, "P1": 0})
+    assert "zz" not in str(done) + str(expect(trial.get("edc", "/mappings"), 200))
     assert not any("value" in row for row in done["new"]), "a blinded reader who did not send it"
     assert (failed["status"], failed["error"][:24]) == ("failed", "no column is named death")
     with service.database.read() as connection:

@@ -59,8 +59,12 @@ def test_the_image_runs_the_api_and_not_as_root(services):
 
 
 def test_the_commands_and_health_checks_run_a_trial(services, tmp_path, postgres_url, redis_url):
-    given = {name.removeprefix("EQUIPOISE_").lower(): value for name, value in services["api"]["environment"].items()}
-    settings = Settings(**given | {"database_url": postgres_url, "broker_url": redis_url})
+    given = {
+        name.removeprefix("EQUIPOISE_").lower(): value for name, value in services["worker"]["environment"].items()
+    }
+    assert Path(given["checkpoint_file"]).parent.name in str(services["worker"]["volumes"])
+    given |= {"database_url": postgres_url, "broker_url": redis_url, "checkpoint_file": tmp_path / "checkpoints"}
+    settings = Settings(**{name: value for name, value in given.items() if value})
     lasting = sorted(services.keys() - {"postgres", "redis", "migrate"})
     with deployed(settings, tmp_path) as deployment:
 
