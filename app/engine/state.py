@@ -98,7 +98,9 @@ class State(Batch):
             signature=np.full((trials, arms), -1),
             limit=np.full((trials, arms), NEVER),
             share=np.zeros((trials, arms)),
-            until=np.tile([float(arm.offered_to or NEVER) for arm in design.arms], (trials, 1)),
+            until=np.tile(
+                np.where(layout.planned, NEVER, [arm.offered_to or NEVER for arm in design.arms]), (trials, 1)
+            ),
             announced=np.zeros((trials, arms), bool),
             restarted_at=np.zeros(trials),
             restarted_after=np.zeros(trials, np.int64),
