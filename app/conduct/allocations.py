@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import orjson
 from sqlalchemy import Select, bindparam, select
 
-from app.conduct import stock
+from app.conduct import cohorts, stock
 from app.conduct.errors import ConflictError, LikelyDuplicateError
 from app.conduct.history import History, Record, changing, read_trial
 from app.conduct.in_force import InForce, design_of, in_force, secret_of, store_tallies, tally_reader
@@ -143,6 +143,9 @@ def _require_open(history: History, current: InForce, request: Record) -> None:
         raise ConflictError("Randomization is paused. Ask the trial's coordinator.")
     if site["max_participants"] and _site_size(history, site["id"]) >= site["max_participants"]:
         raise ConflictError(f"This site has reached its limit of {site['max_participants']} participants.")
+
+    if reason := cohorts.reason_to_wait(history.connection, history.trial, current, history.now):
+        raise ConflictError(reason)
 
 
 def _warn_of_duplicate(history: History, request: Record) -> None:

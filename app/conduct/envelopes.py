@@ -73,6 +73,8 @@ def visible_to(actor: Actor, trial: str) -> Select[*tuple[Any, ...]]:
 
 def _by_ratio(history: History, current: InForce, site: Record) -> dict[str, float]:
     """An envelope is opened for whoever comes, so it holds only an arm that is open to everybody at the site."""
+    if current.design.cohorts:
+        raise ConflictError("This design decides cohort by cohort, so an envelope could hold a stale treatment.")
     layout, approved = current.design.layout, current.design_at(site["design_version"]).layout
     barred = current.paused("safety", site["id"], history.trial["counter"] + 1, history.now)
     barred |= set(current.full_arms(history.trial["by_arm"]))

@@ -97,7 +97,7 @@ class InForce:
         """None if the participant has to wait. It is settled before the draw, so a refusal says nothing of the arm."""
         when = request["site"], request["entry"], request["randomized_at"]
         unsafe, lacking = self.paused("safety", *when), self.paused("stock", *when) | set(no_kit)
-        if None in unsafe:
+        if None in unsafe or (self.design.cohorts and self.state.used_up(sum(by_arm.values()))[0]):
             return None
         barred = {*self.full_arms(by_arm), *self._unapproved(request)}
         found = whole = self._placed(request, barred)
@@ -234,9 +234,10 @@ def _unseal(key: ServerKey, sealed: str) -> bytes:
 
 def add_release(
     history: History, state: State, *, cause: str, analysis: int | None = None, arm: str | None = None
-) -> None:
+) -> Record:
     """Switch the table and the arms' states together, as part of the entry in hand."""
     number = 0 if history.trial["release"] is None else history.trial["release"] + 1
-    row = {"number": number, "at": history.now, "cause": cause, "analysis": analysis, "arm": arm}
-    history.add(releases, row | {"design_version": history.trial["design_version"], "state": single.to_json(state)})
+    row: dict[str, Any] = {"number": number, "at": history.now, "cause": cause, "analysis": analysis, "arm": arm}
+    row |= {"design_version": history.trial["design_version"], "state": single.to_json(state)}
     history.change(trials, history.trial, release=number)
+    return history.add(releases, row)

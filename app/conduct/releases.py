@@ -12,7 +12,7 @@ from app.conduct.signatures import Meaning, require_confirmed, sign
 from app.conduct.tables import alerts, analyses, runs
 from app.engine import single
 from app.engine.analysis import Proposal, apply, pause_for_safety, skip
-from app.engine.state import Look
+from app.engine.state import Look, State
 
 
 def settle(history: History, analysis: Record, proposal: Proposal, results: dict[str, Any]) -> None:
@@ -56,15 +56,20 @@ def hold(history: History, analysis: Record, cause: str, note: str = "") -> None
 
 def approve(service: Service, *, actor: Actor, trial: str, analysis: int, reason: str | None) -> None:
     with changing(service, trial, actor) as history:
-        row = _reviewable(history, analysis)
-        if row["stage"] == Stage.HELD:
-            raise ConflictError(f"Analysis {analysis} failed its numerical checks. Rerun it or reject it.")
-        if row["stage"] == Stage.QUERIED:
-            raise ConflictError(f"Analysis {analysis} is held by its plausibility checks. Clear it or reject it.")
-        history.begin("analysis.approved", reason=reason)
-        run = standing_run(runs_of(history.connection, trial, analysis))
-        sign(history, Meaning.RELEASE, runs, run)
-        _release(history, row, single.proposal_from_json(run["proposal"]))
+        approve_in(history, analysis, reason)
+
+
+def approve_in(history: History, analysis: int, reason: str | None) -> State:
+    """Gives the state that is now in force."""
+    row = _reviewable(history, analysis)
+    if row["stage"] == Stage.HELD:
+        raise ConflictError(f"Analysis {analysis} failed its numerical checks. Rerun it or reject it.")
+    if row["stage"] == Stage.QUERIED:
+        raise ConflictError(f"Analysis {analysis} is held by its plausibility checks. Clear it or reject it.")
+    history.begin("analysis.approved", reason=reason)
+    run = standing_run(runs_of(history.connection, history.trial["id"], analysis))
+    sign(history, Meaning.RELEASE, runs, run)
+    return _release(history, row, single.proposal_from_json(run["proposal"]))
 
 
 def reject(service: Service, *, actor: Actor, trial: str, analysis: int, reason: str) -> None:
@@ -127,10 +132,11 @@ def _decided(results: Record) -> str:
     return "; ".join(f"{row['rule']}: {row['action']} ({row['arm']})" for row in results["decisions"])
 
 
-def _release(history: History, analysis: Record, proposal: Proposal) -> None:
-    state = in_force(history.service, history.connection, history.trial).state
+def _release(history: History, analysis: Record, proposal: Proposal) -> State:
+    state = apply(in_force(history.service, history.connection, history.trial).state, proposal)
     history.change(analyses, analysis, stage=Stage.RELEASED)
-    add_release(history, apply(state, proposal), cause="release", analysis=analysis["id"])
+    add_release(history, state, cause="release", analysis=analysis["id"])
+    return state
 
 
 def _alert(history: History, analysis: Record, kind: str, detail: str) -> None:

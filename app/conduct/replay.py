@@ -15,7 +15,7 @@ from app.conduct.in_force import InForce, Version
 from app.conduct.records import Records, dated
 from app.conduct.standing import Kind
 from app.conduct.verification import Finding
-from app.engine import single
+from app.engine import doses, single
 from app.engine.amendments import carry_over
 from app.engine.analysis import apply, pause_for_safety, skip
 from app.engine.assignment import PURPOSES
@@ -129,6 +129,8 @@ def _releases(trial: _Trial) -> Iterator[Finding]:
                 expected = skip(state, single.from_json(Look, looks[row["analysis"]]))
             case "resumption":
                 expected = single.resume(design, state, row["arm"])
+            case "lower_dose" if row["arm"] in doses.lower_arms(design, state):
+                expected = doses.lowered(design, state, row["arm"])
             case "amendment":
                 expected = carry_over(before, state, design, closed[row["design_version"]])
         if expected is None or not _same(single.to_json(expected), row["state"]):

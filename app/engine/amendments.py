@@ -8,6 +8,7 @@ import numpy as np
 
 from app.design.checks import known
 from app.design.document import Design
+from app.engine import cohorts
 from app.engine.schedule import count_limit
 from app.engine.state import DROPPED, OPEN, State
 from app.errors import Problem
@@ -22,12 +23,17 @@ def problems(old: Design, new: Design, closed: Collection[str]) -> Iterator[Prob
         yield Problem("an amendment cannot change the blinding", "design.blinding")
     if new.looks.count != old.looks.count:
         yield Problem("an amendment cannot change what the looks count", "design.looks.count")
+    elif old.cohorts and new.cohorts and old.cohorts.exclusive != new.cohorts.exclusive:
+        yield Problem("an amendment cannot turn escalation into randomization, or back", "design.allocation.kind")
+    doses = {arm.id: arm.dose for arm in new.arms}
     controls = {arm.id: arm.control for arm in new.arms}
     for arm in old.arms:
         if arm.id not in controls:
             yield Problem(f"{arm.id} must stay, for its participants; list it in `close` instead", "design.arms")
         elif controls[arm.id] != arm.control:
             yield Problem(f"an amendment cannot change whether {arm.id} is the control", "design.arms")
+        elif arm.dose not in (None, doses[arm.id]):
+            yield Problem(f"{arm.id} must keep its dose; add another arm instead", "design.arms")
     for arm, kept in ((arm, each) for arm in old.arms for each in new.arms if each.id == arm.id):
         if (arm.domain or MAIN[0]) != (kept.domain or MAIN[0]) or (arm.enters and not kept.enters):
             yield Problem(f"{arm.id} must keep its domain, and a condition to enter if it has one", "design.arms")
@@ -39,8 +45,8 @@ def problems(old: Design, new: Design, closed: Collection[str]) -> Iterator[Prob
         elif lost := [level for level in old.layout.levels(name) if level not in new.layout.levels(name)]:
             yield Problem(f"the level {lost[0]!r} must stay", f"design.factors.{name}")
     for name, endpoint in old.endpoints.items():
-        kept = new.endpoints.get(name)
-        if kept is None or kept.model_dump(exclude={"due_days"}) != endpoint.model_dump(exclude={"due_days"}):
+        kept, free = new.endpoints.get(name), {"due_days", "doses"}
+        if kept is None or kept.model_dump(exclude=free) != endpoint.model_dump(exclude=free):
             yield Problem("an endpoint must stay as it is, but for its window", f"design.endpoints.{name}")
     yield from known("arm", closed, new.layout.arms, "close")
 
@@ -66,7 +72,7 @@ def carry_over(old: Design, state: State, new: Design, closed: Collection[str]) 
     for arm, signature in zip(arms, state.signature[0], strict=True):
         name = old.layout.populations[signature]
         clocks["signature"][0, arm] = layout.populations.index(name) if signature >= 0 else -1
-    return replace(
+    amended = replace(
         state,
         **clocks,
         other_controls=start.other_controls,
@@ -78,6 +84,8 @@ def carry_over(old: Design, state: State, new: Design, closed: Collection[str]) 
         control=np.where(state.control == old.layout.control, start.control, arms[state.control]),
         position=_position(old, new, state.position),
     )
+
+    return cohorts.carried_over(state, amended, arms) if new.cohorts else amended
 
 
 def _sources(old: Design, new: Design) -> Bools:

@@ -208,7 +208,8 @@ def _summary(design: Design, analysis: Analysis, raw: _Raw, jump: list[Row], dec
         acts = (row for row in decisions if row["action"] not in ("declare", "end_accrual", "resize"))
         acted = " and ".join(dict.fromkeys(f"the rule {row['rule']} acts on {row['arm']}" for row in acts))
         return f"{gains}, because {acted}."
-    assert isinstance(design.allocation, Adaptive)
+    if not isinstance(design.allocation, Adaptive):
+        return f"{gains}, because the design chooses it for the next cohort."
     why = f"{gains}, because the weights follow {design.allocation.weight}"
     others = [row for row in jump if row["population"] == top["population"] and row is not top]
     loser = max(others, key=lambda row: row["rescaled"] - row["after"])["arm"]

@@ -12,11 +12,12 @@ import numpy as np
 
 from app.design.document import Design
 from app.design.rules import VERDICTS
-from app.engine.state import DROPPED, FIRST, NEVER, NUMBER, OPEN, PLACES, SIZE, WAIT, State
+from app.engine.state import DROPPED, FIRST, NEVER, NUMBER, OPEN, PLACES, PREVIOUS, SIZE, WAIT, State
 from app.stats.allocation.cohorts import Cohorts, Progress, Step
 from app.stats.arrays import Bools, Floats, Ints
 from app.stats.cut import Cut
 from app.stats.data import Data
+from app.stats.endpoints.treatment import DoseReceived
 from app.stats.expressions import Expression
 
 _LACK_OF_EFFECT = [VERDICTS.index("futility"), VERDICTS.index("inferiority")]
@@ -29,12 +30,38 @@ def look_day(design: Design, policy: Cohorts, state: State, data: Data, follow_u
     taken = size >= np.minimum(places, design.max_participants)
     day = np.where(taken & (size < design.max_participants) & ((places > 0) | (due > state.day)), due, np.inf)
     if policy.watches_events:
-        name, window = design.primary_endpoint, (state.rows, slice(0, int(size.max())))
-        reported = data.outcomes[name].reported[window]
-        new = (data.outcomes[name].value[window] == 1) & (reported > state.day[:, None])
-        event = reported.min(1, where=new, initial=np.inf)
+        event = _news(design, state, data, int(size.max())).min(1, initial=np.inf)
         day = np.where(~taken | (event < last_day), event, day)
     return day
+
+
+def _news(design: Design, state: State, data: Data, width: int) -> Floats:
+    """[T, n]: the day since the last look on which an event was reported, or the dose of an earlier cohort."""
+    window, since = (state.rows, slice(0, width)), state.day[:, None]
+    outcomes = data.outcomes[design.primary_endpoint]
+    reported = outcomes.reported[window]
+    days = np.where((outcomes.value[window] == 1) & (reported > since), reported, np.inf)
+    for name, endpoint in design.endpoints.items():
+        if isinstance(endpoint, DoseReceived) and name in data.outcomes:
+            reported = data.outcomes[name].reported[window]
+            late = (reported > since) & (np.arange(width) < state.cohort[:, FIRST, None])
+            days = np.minimum(days, np.where(late, reported, np.inf))
+    return days
+
+
+def follow_up_of(design: Design, cut: Cut) -> tuple[Bools, Bools, Bools]:
+    """[T, n]: who has the primary outcome, who may still get one, and whose is an event."""
+    name, day, window = design.primary_endpoint, cut.day[:, None], (cut.rows, slice(0, max(int(cut.size.max()), 1)))
+    endpoint, outcomes, randomized = design.endpoints[name], cut.data.outcomes[name], cut.data.day[window]
+    present, known = randomized <= day, cut.entry(name)[window] <= day
+    # A bad event counts as soon as it is reported; its absence only once the window has closed.
+    counted = present & (outcomes.reported[window] <= day) if endpoint.sign < 0 else known
+    event = (outcomes.value[window] == 1) & counted
+    known |= event
+    pending = present & ~known
+    if pending.any():
+        pending &= endpoint.awaited(randomized, outcomes, window, day, design.grace_days)
+    return known, pending, event
 
 
 class Review:
@@ -61,6 +88,7 @@ class Review:
         cohort = old.copy()
         cohort[:, FIRST], cohort[:, SIZE] = np.where(begin, used, old[:, FIRST]), size
         cohort[:, NUMBER] += begin & (step.size > 0)
+        cohort[:, PREVIOUS] = np.where(begin & (step.size > 0), counts["current"], old[:, PREVIOUS])
         cohort[:, WAIT] = np.where(self._resting, old[:, WAIT], np.minimum(wait, NEVER))
         cohort[:, PLACES] = np.where((places > 0) & ~self._resting, used + places, 0)
         # Where there is nothing to grant, as when every arm is paused, a later look finds the cohort as it was.
@@ -95,16 +123,9 @@ class Review:
     def _tallies(self) -> tuple[dict[str, Any], Bools]:
         """What `Progress` has of the data, and [T] whether follow-up is still being waited for."""
         design, cut, state, data = self._design, self._cut, self._before, self._cut.data
-        name, day, width = design.primary_endpoint, cut.day[:, None], max(int(cut.size.max()), 1)
-        endpoint, outcomes, window = design.endpoints[name], data.outcomes[name], (cut.rows, slice(0, width))
-        randomized, reported, arm = data.day[window], outcomes.reported[window], data.main.arm[window]
-        present, known = randomized <= day, cut.entry(name)[window] <= day
-        # A bad event counts as soon as it is reported; its absence only once the window has closed.
-        event = (outcomes.value[window] == 1) & (present & (reported <= day) if endpoint.sign < 0 else known)
-        known |= event
-        pending = present & ~known
-        if pending.any():
-            pending &= endpoint.awaited(randomized, outcomes, window, day, design.grace_days)
+        known, pending, event = follow_up_of(design, cut)
+        width = known.shape[1]
+        arm = data.main.arm[cut.rows, :width]
         treated, current = known | pending, state.weights[:, 0].argmax(1)
         earlier = np.arange(width) < state.cohort[:, FIRST, None]
         own = ~earlier & (arm == current[:, None]) if self._policy.exclusive else ~earlier
@@ -112,9 +133,15 @@ class Review:
         last_day = data.day[cut.rows, np.maximum(cut.size - 1, 0)]
         waiting = pending.any(1) & (cut.day < last_day + state.cohort[:, WAIT])
         filled = cohort_treated >= state.cohort[:, SIZE]
+        previous, before = state.cohort[:, PREVIOUS].astype(int), earlier[:, :0]
+        late = ~(complete := filled & ~waiting) & self._policy.exclusive
+        if late.any():
+            late &= (earlier & (_news(design, state, data, width) <= cut.day[:, None])).any(1)
+            before = earlier & treated & (arm == previous[:, None])
+            before &= before[:, ::-1].cumsum(1)[:, ::-1] <= state.cohort[:, SIZE, None]
         counts = {
             "layout": design.layout,
-            "endpoint": endpoint,
+            "endpoint": design.endpoints[design.primary_endpoint],
             "randomized": cut.size,
             **dict(zip(("treated", "outcomes", "events"), _by_arm(design, arm, treated, known, event), strict=True)),
             "current": current,
@@ -122,8 +149,11 @@ class Review:
             "number": state.cohort[:, NUMBER].astype(int),
             "cohort_treated": cohort_treated,
             "cohort_events": (event & own).sum(1),
-            "complete": filled & ~waiting,
-            "late_event": (event & earlier & (reported > state.day[:, None])).any(1),
+            "complete": complete,
+            "late_news": late,
+            "previous": previous,
+            "previous_treated": before.sum(1),
+            "previous_events": (event[:, : before.shape[1]] & before).sum(1),
         }
         return counts, waiting
 
@@ -143,4 +173,12 @@ def taken_up(design: Design, state: State, data: Data) -> State:
     arms = data.main.arm[0, :size]
     run = size - 1 - np.flatnonzero(arms != arms[-1]).max(initial=-1)
     cohort[0, FIRST], cohort[0, PLACES] = size - 1 - (run - 1) % cohort[0, SIZE], size
+    cohort[0, PREVIOUS] = arms[-1]
     return replace(state, cohort=cohort, weights=np.eye(len(design.arms))[None, None, arms[-1]])
+
+
+def carried_over(state: State, amended: State, arms: Ints) -> State:
+    """One trial's cohort goes on under an amended design, in which its former arms have the indices `arms`."""
+    weights, cohort = np.zeros_like(amended.weights), state.cohort.copy()
+    weights[..., arms], cohort[0, PREVIOUS] = state.weights, arms[int(cohort[0, PREVIOUS])]
+    return replace(amended, weights=weights, cohort=cohort)

@@ -44,8 +44,13 @@ class Progress:
     """[T]"""
     complete: Bools
     """[T]: whether the cohort has all its participants, and their follow-up."""
-    late_event: Bools
-    """[T]: whether an earlier cohort has had an event since the last look."""
+    late_news: Bools
+    """[T]: whether an earlier cohort has had an event, or a dose reported, since the last look."""
+    previous: Ints
+    """[T]: the previous cohort's arm."""
+    previous_treated: Floats
+    """[T], where there is late news."""
+    previous_events: Floats
     available: Bools
     """[T, A]: the open arms."""
     suspect: Bools

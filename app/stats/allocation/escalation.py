@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Annotated, ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -106,6 +107,34 @@ class Escalation(Cohorts):
         usable = progress.available & ~too_toxic & ~_and_above(progress.suspect)
         safe = usable & ~_and_above(progress.evaluate(self.safety.overdose) != 0) if self.safety.overdose else usable
 
+        choice, dose = self._next(progress, safe)
+        if (outdated := progress.late_news & ~progress.complete & (progress.previous < current)).any():
+            # The escalation to this dose rested on data that has changed, so it is decided again.
+            earlier = replace(
+                progress,
+                current=progress.previous,
+                complete=outdated,
+                cohort_treated=progress.previous_treated,
+                cohort_events=progress.previous_events,
+            )
+            dose = np.where(outdated, np.minimum(dose, self._next(earlier, safe)[1]), dose)
+
+        barred = ~safe[np.arange(len(current)), current]
+        begin = progress.complete | barred | (progress.late_news & (dose < current))
+        finished = begin & choice.finished
+        paused = (~progress.available & ~progress.dropped).any(1)
+        variables = {
+            "too_toxic": too_toxic,
+            "no_dose": (begin & (dose == NO_ARM) & ~paused & ~too_toxic[:, 0])[:, None],
+            "recommended": (levels == choice.selected[:, None]) & safe,
+            "finished": (finished & ~paused)[:, None],
+        }
+        size = np.where((dose == NO_ARM) | finished, 0, self.cohort)
+        return Step(begin, (levels == dose[:, None]).astype(float), size, variables)
+
+    def _next(self, progress: Progress, safe: Bools) -> tuple[Choice, Ints]:
+        """The method's choice, and the dose [T] that the safety rules make of it."""
+        levels, current = np.arange(safe.shape[1]), progress.current
         # A dose that somebody received by mistake, above an untried one, does not open the way.
         start = progress.layout.arms.index(self.start)
         tried = (progress.treated > 0) | (levels < start)
@@ -117,23 +146,12 @@ class Escalation(Cohorts):
         stays = ~progress.complete
         if self.safety.coherent:
             stays |= progress.cohort_events >= self.target * progress.cohort_treated
-        dose = highest(safe & (levels <= np.minimum(choice.next, np.where(stays, current, ceiling))[:, None]))
+        dose = highest(
+            safe & (levels <= np.minimum(choice.next, np.where(stays, np.minimum(current, reach), ceiling))[:, None])
+        )
         # If every dose so far was dropped for lack of effect, the only way is up.
         stranded = (dose == NO_ARM) & (choice.next != NO_ARM) & ~stays
-        dose = np.where(stranded, highest(safe & (safe.cumsum(1) == 1) & (levels <= ceiling[:, None])), dose)
-
-        barred = ~safe[np.arange(len(current)), current]
-        begin = progress.complete | barred | (progress.late_event & (dose < current))
-        finished = begin & choice.finished
-        paused = (~progress.available & ~progress.dropped).any(1)
-        variables = {
-            "too_toxic": too_toxic,
-            "no_dose": (begin & (dose == NO_ARM) & ~paused & ~too_toxic[:, 0])[:, None],
-            "recommended": (levels == choice.selected[:, None]) & safe,
-            "finished": (finished & ~paused)[:, None],
-        }
-        size = np.where((dose == NO_ARM) | finished, 0, self.cohort)
-        return Step(begin, (levels == dose[:, None]).astype(float), size, variables)
+        return choice, np.where(stranded, highest(safe & (safe.cumsum(1) == 1) & (levels <= ceiling[:, None])), dose)
 
     def problems(self, layout: Layout, endpoint: Endpoint, max_participants: int) -> Iterator[Problem]:
         if self.start not in layout.arms:

@@ -57,7 +57,7 @@ class BestDose(ModelBased):
     def choose(self, progress: Progress, safe: Bools, reachable: Bools) -> Choice:
         score = progress.evaluate(self.score)
         active = progress.evaluate(self.active) == 1 if self.active else np.True_
-        ahead = (progress.treated == 0) & (np.arange(safe.shape[1]) >= progress.current[:, None])
+        ahead = (progress.outcomes == 0) & (np.arange(safe.shape[1]) >= progress.current[:, None])
         untried = ahead & (ahead.cumsum(1) == 1)
         return Choice(
             leading(score, safe & reachable & (active | untried)),

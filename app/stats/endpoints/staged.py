@@ -1,5 +1,6 @@
 """An outcome in stages of equal length. Each ends in one of some levels, and only the first level leads on."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal, Self
 
@@ -7,11 +8,15 @@ import numpy as np
 from pydantic import Field, model_validator
 from scipy.special import softmax
 
-from app.stats.arrays import Floats, pick
+from app.stats.arrays import Bools, Floats, Ints, pick
+from app.stats.data import Outcomes, Window
 from app.stats.endpoints.base import Generated, number, pair
 from app.stats.endpoints.levels import Levels
 from app.stats.endpoints.time_to_event import TimeToEvent
 from app.stats.part import Days, Number, listed
+
+LEEWAY = 0.2
+"""The share of a stage by which its assessment may be early or late."""
 
 
 class Staged(Levels, TimeToEvent):  # type: ignore[misc]
@@ -50,12 +55,36 @@ class Staged(Levels, TimeToEvent):  # type: ignore[misc]
         return {"days": length, "event": int(event)}
 
     def numbers(self, value: Any) -> tuple[float, float]:
-        """An assessment belongs to the stage whose end is nearest, so a visit may be some days early or late."""
-        stage = min(int(value["days"] / self.stage_days + 0.5), self.stages)
-        return value["event"], max(stage, value["event"] > 0) / self.stages * self.due_days
+        """Near a stage's end, a report is that stage's result. Between two, an ending belongs to the later stage."""
+        place = value["days"] / self.stage_days
+        stage = max(math.ceil(place - LEEWAY), 1) if value["event"] else math.floor(place + LEEWAY)
+        return value["event"], min(stage, self.stages) / self.stages * self.due_days
 
     def written(self, value: float, exposure: float) -> Any:
-        return self.read({"days": exposure, "event": value})
+        return self.read({"days": exposure if value else self._whole(exposure), "event": value})
+
+    def _whole(self, days: Any) -> Any:
+        """The days of the stages that are over."""
+        return np.floor(days / self.stage_days + 1e-9) / self.stages * self.due_days
+
+    def entry(self, randomized: Floats, outcomes: Outcomes, rows: Ints | slice, early: bool) -> Floats:
+        """An ending waits for its stage to close, because a death is known sooner than a stage without one."""
+        assert outcomes.exposure is not None
+        day = super().entry(randomized, outcomes, rows, early)
+        return day if early else np.fmax(day, randomized + outcomes.exposure[rows])
+
+    def settled(self, randomized: Floats, outcomes: Outcomes, rows: Ints | slice, grace_days: float) -> Floats:
+        day = super().settled(randomized, outcomes, rows, grace_days)
+        entry = self.entry(randomized, outcomes, rows, early=False)
+        return np.where(entry <= randomized + self.due_days, entry, day)
+
+    def observe(
+        self, randomized: Floats, outcomes: Outcomes, window: Window, day: Floats, entered: Bools
+    ) -> tuple[Bools, Floats, Floats]:
+        observed, value, days = super().observe(randomized, outcomes, window, day, entered)
+        so_far = self._whole(np.maximum(np.minimum(days - self.stage_days * (value > 0), day - randomized), 0))
+        days = np.where(entered, days, so_far)
+        return observed & (days > 0), value * entered, days
 
     def complete(self, value: Any, exposure: Any) -> Any:
         return (value > 0) | (exposure >= self.due_days)

@@ -12,7 +12,7 @@ def branching(goal: Goal, better: float, better_power: float) -> Frontier:
     frontier, tables = Frontier(goal.largest), (goal.null, goal.alternative, Tables(better, goal.largest))
     needed = np.array([goal.power, better_power])[:, None]
     for first in range(1, goal.largest):
-        if first >= frontier.bound[min(goal.smallest, goal.largest) :].max():
+        if first >= frontier.bound[goal.smallest :].max():
             break
         counts = np.arange(first + 1)
         sizes, bounds = np.nonzero(np.arange(goal.largest) < np.arange(goal.largest + 1)[:, None])
@@ -35,7 +35,7 @@ def branching(goal: Goal, better: float, better_power: float) -> Frontier:
                 ):
                     cost = chance[0] * (sizes - first)
                     kept = (wins[0] <= goal.alpha) & (chance[1:, None] - wins[1:] <= spare).all(0)
-                    kept &= first + cost < frontier.bound[np.maximum(sizes, min(goal.smallest, goal.largest))]
+                    kept &= first + cost < frontier.bound[np.maximum(sizes, goal.smallest)]
                     kept &= bounds >= (split if branches else stop)
                     branches.append((sizes[kept], bounds[kept], cost[kept], wins[:, kept]))
                 _pair(goal, frontier, Bound(stop, first), split, needed, *branches)

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from app.errors import InputError
 from app.stats.multistage.branching import branching
 from app.stats.multistage.flexible import flexible
-from app.stats.multistage.frontier import Admissible, Goal
+from app.stats.multistage.frontier import Admissible, Frontier, Goal
 from app.stats.multistage.plans import Flexible
 from app.stats.multistage.sequential import three_stages, two_stages
 from app.stats.part import Count, Part, Probability
@@ -40,7 +40,9 @@ class Search(Part):
     def run(self) -> list[Admissible]:
         """From the minimax design to the optimal one. Raises InputError if there is none."""
         goal = Goal(self.p0, self.p1, self.alpha, self.power, self.max_n)
-        if self.p2:
+        if goal.smallest > goal.largest:
+            frontier = Frontier(goal.largest)
+        elif self.p2:
             frontier = branching(goal, self.p2, self.power2)
         elif self.kind == "flexible":
             frontier = flexible(goal, self.width)
