@@ -5,23 +5,41 @@ from dataclasses import dataclass, replace
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
+from scipy.special import ndtri
 
 from app.stats.arrays import Bools, Estimate, Floats, Ints, pack
 from app.stats.contrast import Scale
 from app.stats.posterior import Posterior
 
 Averaged = TypeVar("Averaged", bound=Posterior)
+_STRAIGHT = 4.0
 
 
+@np.errstate(divide="ignore", invalid="ignore")
 def quantile_between(
     above: Callable[[Floats], Estimate], low: Floats, high: Floats, probability: float, halvings: int
 ) -> Estimate:
-    """By bisection, from the probability of exceeding a value."""
-    for _ in range(halvings):
-        middle = (low + high) / 2
-        beyond = above(middle).value > 1 - probability
-        low, high = np.where(beyond, middle, low), np.where(beyond, high, middle)
-    return Estimate((low + high) / 2, high - low)
+    """From the probability of exceeding a value, to the precision that so many halvings would give.
+
+    On the scale of normal scores a distribution function is nearly straight, so once both ends have a score, false
+    position (the Illinois kind) needs few steps. A value that is found stays, so it does not depend on the others.
+    """
+    wanted, unknown = (high - low) / 2**halvings, np.full(low.shape, np.nan)
+    value, error, under, over, side = (low + high) / 2, high - low, unknown, unknown, unknown
+    for _ in range(2 * halvings):
+        if not (pending := error > wanted).any():
+            break
+        slope = (over - under) / (high - low)
+        value = np.where(pending, np.where(np.isfinite(slope), low - under / slope, (low + high) / 2), value)
+        chance = above(value).value
+        beyond, score = chance > 1 - probability, -ndtri(chance) - ndtri(probability)
+        score = np.where(np.abs(score) < _STRAIGHT, score, np.nan)
+        kept = np.where(beyond == side, 0.5, 1)
+        low, under = np.where(beyond, value, low), np.where(beyond, score, under * kept)
+        high, over = np.where(beyond, high, value), np.where(beyond, over * kept, score)
+        left = np.fmin(high - low, 4 * np.abs(score) / slope) * ~np.isnan(chance)
+        error, side = np.where(pending, left, error), beyond
+    return Estimate(value, error)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """What the syntheses share: likelihoods for published results, a sampled fit, and summaries of its draws."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from app.errors import InputError, Problem
 from app.stats.arrays import Floats, Ints
 from app.stats.part import Number
 from app.stats.priors.building import Borrowing, offered
-from app.stats.priors.fitting import MOST_COMPONENTS, Family, fit_mixture
+from app.stats.priors.fitting import MOST_COMPONENTS, Family, fit_mixture, natural
 from app.stats.priors.worth import QUANTILES
 from app.stats.regression.arrays import Reals
 from app.stats.regression.likelihoods.binomial import Logit
@@ -28,7 +28,7 @@ Statistic = Callable[[Reals], Reals]
 MAX_COEFFICIENTS = 600
 SCALES: dict[Family, str] = {"beta": "log_odds", "gamma": "log_rate", "normal": "mean", "effect": "effect"}
 _LOG_SDS = np.linspace(-14, 2.5, 700)
-_BINS = 600
+_BINS, _CELLS = 600, 2**14
 
 
 class Synthesis(Borrowing):
@@ -102,22 +102,27 @@ class Fitted:
         values, errors = map(np.ravel, self.sampler.probability(event))
         return [{"value": float(value), "error": float(error)} for value, error in zip(values, errors, strict=True)]
 
-    def summary(self, values: Reals, moments: bool = True) -> Row:
-        """Of one value for each draw. `errors` are the Monte Carlo standard errors."""
-        draws = self.sampler.draws
-        order = values.argsort()
-        ordered, cumulative = values[order], np.maximum.accumulate(draws.weights.ravel()[order].cumsum())[:-1]
-        found = {}
+    def summary(self, link: Reals, family: Family = "effect", moments: bool = True) -> Row:
+        """Of one value for each draw, moved from the family's link scale. `errors` are Monte Carlo standard errors."""
+        draws, found = self.sampler.draws, {}
         if moments:
-            found["mean"] = mean, _ = draws.average(values)
+            found["mean"] = mean, _ = draws.average(values := natural(family, link.astype(float)))
             variance, error = draws.average((values - mean) ** 2)
             found["sd"] = np.sqrt(variance), error / (2 * np.sqrt(variance))
-        for name, share in QUANTILES.items():
-            _, error = draws.probability(values <= ordered[cumulative.searchsorted(share)])
-            low, middle, high = ordered[cumulative.searchsorted(share + error * np.array([-2, 0, 2]))]
+        edges, cumulative = self._distribution(link)
+        shares = np.array([*QUANTILES.values()])
+        _, errors = draws.probability(link <= np.interp(shares, cumulative, edges).astype(link.dtype)[:, None])
+        for name, share, error in zip(QUANTILES, shares, errors, strict=True):
+            low, middle, high = natural(family, np.interp(share + error * np.array([-2, 0, 2]), cumulative, edges))
             found[name] = middle, (high - low) / 4
-        errors = {name: float(error) for name, (_, error) in found.items()}
-        return {name: float(value) for name, (value, _) in found.items()} | {"errors": errors}
+        return _row(found)
+
+    def _distribution(self, values: Reals) -> tuple[Floats, Floats]:
+        """Points, and the probability below each. A fine histogram is quicker than sorting."""
+        edges = np.linspace(float(values.min()), float(values.max()), _CELLS + 1)
+        cell = ((values - values.min()) * (_CELLS / ((edges[-1] - edges[0]) or 1))).astype(np.intp).clip(0, _CELLS - 1)
+        mass = np.bincount(cell, self.sampler.draws.weights.ravel(), _CELLS)
+        return edges, np.maximum.accumulate(np.append(0, mass.cumsum()))
 
     def spread(self, standard: Reals, scale: float) -> Row:
         """The summary of a learnt sd, from the independent values [count, draw] that it is the sd of.
@@ -140,8 +145,7 @@ class Fitted:
             _, error = draws.average(below[cell, cumulative[:-1].searchsorted(share)])
             low, middle, high = np.interp(share + error * np.array([-2, 0, 2]), cumulative, sds)
             found[name] = middle, (high - low) / 4
-        errors = {name: float(error) for name, (_, error) in found.items()}
-        return {name: float(value) for name, (value, _) in found.items()} | {"errors": errors}
+        return _row(found)
 
     def prior(self, family: Family, link: Reals, unit_sd: float | None = None) -> Row:
         """The mixture that fits these draws, as a design's prior. `gap` is how far its CDF is from theirs."""
@@ -155,3 +159,8 @@ class Fitted:
         measures = {name: value if np.isfinite(value) else None for name, value in found.measures.items()}
         diagnostics = {"method": found.method, "draws": found.draws, **measures, "seed": self.settings.seed}
         return {"diagnostics": diagnostics, "failure": "; ".join(found.failures) or None}
+
+
+def _row(found: Mapping[str, tuple[Any, Any]]) -> Row:
+    errors = {name: float(error) for name, (_, error) in found.items()}
+    return {name: float(value) for name, (value, _) in found.items()} | {"errors": errors}

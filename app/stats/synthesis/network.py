@@ -15,7 +15,6 @@ from scipy.sparse.csgraph import connected_components
 
 from app.errors import Problem
 from app.stats.part import Label, listed, unknown
-from app.stats.priors.fitting import natural
 from app.stats.regression.arrays import Reals
 from app.stats.regression.terms import HalfNormal, Term, independent
 from app.stats.synthesis.hierarchy import Fitted, Row, Synthesis, centre_and_unit, check_size, levels
@@ -74,10 +73,10 @@ class Network(Synthesis):
         d, noise, comparisons = effects(x), fitted.block(x, 1), []
         for other, own in pairs:
             better, error = fitted.sampler.draws.probability(sign * (d[own] - d[other]) > 0)
-            contrast = (d[own] - d[other]).astype(float)
+            contrast = d[own] - d[other]
             comparisons.append(
                 {"arm": arms[own], "against": arms[other], "scale": _CONTRASTS[family]}
-                | fitted.summary(contrast if family == "normal" else np.exp(contrast), moments=False)
+                | fitted.summary(contrast, "effect" if family == "normal" else "gamma", moments=False)
                 | {"probability_better": float(better), "error": float(error)}
             )
         unit_sd, baseline = unit if family == "normal" else None, self._baseline(arms[0], x.shape[1])
@@ -90,7 +89,7 @@ class Network(Synthesis):
             "best": [{"arm": name} | row for name, row in zip(arms, best, strict=True)],
             "estimates": [{"name": "heterogeneity"} | heterogeneity]
             + [
-                {"name": "new_study", "arm": name} | fitted.summary(natural(family, baseline[0] + link), moments=False)
+                {"name": "new_study", "arm": name} | fitted.summary(baseline[0] + link, family, moments=False)
                 for name, link in predicted.items()
             ],
             "effect_priors": [{"arm": name} | fitted.prior("effect", predicted[name]) for name in arms[1:]],

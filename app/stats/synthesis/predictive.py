@@ -10,7 +10,6 @@ from pydantic import Field
 
 from app.errors import Problem
 from app.stats.part import Label, listed, unknown
-from app.stats.priors.fitting import natural
 from app.stats.regression.arrays import Reals
 from app.stats.regression.terms import HalfNormal, exchangeable, independent
 from app.stats.synthesis.hierarchy import SCALES, Fitted, Row, Synthesis, centre_and_unit
@@ -31,16 +30,16 @@ class Predictive(Synthesis):
         rows, fitted, priors = self.fit()
         family, count = rows[0].family, len(rows)
         x = fitted.sampler.draws.x
-        link = (x[0] + fitted.block(x, 1)).astype(float)
+        link = x[0] + fitted.block(x, 1)
         # A rate of events has so heavy a tail that its moments need not exist.
         moments = family != "gamma"
         estimates = [
-            {"name": "new_study"} | fitted.summary(natural(family, link[-1]), moments),
-            {"name": "typical_study"} | fitted.summary(natural(family, x[0].astype(float)), moments),
+            {"name": "new_study"} | fitted.summary(link[-1], family, moments),
+            {"name": "typical_study"} | fitted.summary(x[0], family, moments),
             {"name": "heterogeneity"} | fitted.spread(fitted.block(x, 1)[:count], priors["heterogeneity"]),
         ]
         shrunk = [
-            {"study": row.study} | fitted.summary(natural(family, own), moments=False)
+            {"study": row.study} | fitted.summary(own, family, moments=False)
             for row, own in zip(rows, link, strict=False)
         ]
         prior = fitted.prior(family, link[-1], centre_and_unit(rows)[1] if family == "normal" else None)

@@ -96,7 +96,7 @@ class Survival(Synthesis):
         x = fitted.sampler.draws.x
         ratios, by_years, risk, errors = log_ratios(x), yearly(x), risks(x), fitted.block(x, 3)
         effects = [
-            {"arm": name, "against": arms[0], "year": at} | fitted.summary(np.exp(values), moments=False)
+            {"arm": name, "against": arms[0], "year": at} | fitted.summary(values, "gamma", moments=False)
             for own, name in enumerate(arms[1:], 1)
             for at, values in [(None, ratios[own]), *enumerate(by_years[own] - by_years[0], 1)]
             if at is None or not self.proportional
