@@ -94,13 +94,19 @@ class Script:
             precision=SIMULATED,
         )
         people = range(self.data.main.assigned[0])
+        self.first = list(people)
+        """Each randomization's participant, by the number of their first."""
+        for who in people if self.cohort.returning else ():
+            if (earlier := self.cohort.returning.earlier[0, who]) >= 0:
+                self.first[who] = self.first[earlier]
         events = [(self.data.day[0, who], 0, who, "") for who in people]
-        events += [(each.reported[0, who], 1, who, key) for key, each in self.data.outcomes.items() for who in people]
+        for key, outcomes in self.data.outcomes.items():
+            events += [(outcomes.reported[0, who], 1, who, key) for who in set(self.first)]
         self.events = sorted(events, reverse=True)
         self.enrolled = 0
 
-    def draw(self, _secret, number, _domain, purpose):
-        drawn = (float(each[0, number - 1]) for each in self.cohort.draws[0])
+    def draw(self, _secret, _number, domain, purpose):
+        drawn = (float(each[0, self.enrolled]) for each in self.cohort.draws[self.design.domains.index(domain)])
         return dict(zip(PURPOSES, drawn, strict=False)).get(purpose, 0.5)
 
     def open(self, trial, sites):
@@ -118,22 +124,31 @@ class Script:
         self.day = max(self.day, day + INSTANT)
 
     def send_until(self, day):
+        """Outcomes go in one request, with the last of them, unless a cohort may be waiting for each."""
+        due = []
         while self.events and self.events[-1][0] <= day:
-            at, _, who, key = self.events.pop()
+            due.append(self.events.pop())
+        last, rows = max((index for index, event in enumerate(due) if event[3]), default=None), []
+        for index, (at, _, who, key) in enumerate(due):
             self.day = max(self.day, float(at))
-            if key:
-                outcomes = self.data.outcomes[key]
-                exposure = 1.0 if outcomes.exposure is None else outcomes.exposure[0, who]
-                self.report(key, [(who, outcomes.value[0, who], exposure)])
-            else:
+            if not key:
                 self.randomize(who)
+                continue
+            outcomes = self.data.outcomes[key]
+            exposure = 1.0 if outcomes.exposure is None else outcomes.exposure[0, who]
+            rows.append(self.row(key, who, outcomes.value[0, who], exposure))
+            if self.design.cohorts or index == last:
+                self.report(rows)
+                rows = []
 
     def randomize(self, who):
         codes = {name: values[0, who].item() for name, values in self.data.factors.items()}
         levels = {name: self.design.layout.levels(name) for name in self.design.factors}
         factors = {name: each[codes[name]] if each else codes[name] for name, each in levels.items()}
-        answer = self.trial.post(codes["site"], "/allocations", {"participant": f"P{who}", "factors": factors})
-        assert expect(answer, 201)["arm"] == self.design.layout.arms[self.data.main.arm[0, who]], f"participant {who}"
+        body = {"participant": f"P{self.first[who]}", "factors": factors}
+        answer = expect(self.trial.post(codes["site"], "/allocations", body), 201)
+        simulated = [self.design.layout.arms[arm] for arm in self.data.main.regimen[:, 0, who] if arm >= 0]
+        assert [each["arm"] for each in answer.get("assignments", [answer])] == simulated, f"participant {who}"
         self.enrolled += 1
 
     def contact(self, day):
@@ -141,17 +156,16 @@ class Script:
         self.day = max(self.day, day - INSTANT)
         for key, outcomes in self.data.outcomes.items():
             if (every := outcomes.contact_every) is not None:
-                people = np.flatnonzero(outcomes.reported[0, : self.enrolled] > day)
+                people = [who for who in set(self.first[: self.enrolled]) if outcomes.reported[0, who] > day]
                 days = np.clip(day - self.data.day[0, people], 0, outcomes.exposure[0, people])
                 days = np.floor(days / every) * every if every else days
-                self.report(key, [(who, 0.0, each) for who, each in zip(people, days, strict=True) if each > 0])
+                self.report([self.row(key, who, 0.0, each) for who, each in zip(people, days, strict=True) if each > 0])
 
-    def report(self, key, values):
+    def row(self, key, who, value, exposure):
         name = key.partition(".")[0]
         endpoint = self.design.endpoints[name]
-        rows = [
-            {"participant": f"P{who}", "endpoint": name, "visit": endpoint.visit_of(key)}
-            | {"value": None if np.isnan(value) else endpoint.written(float(value), float(exposure))}
-            for who, value, exposure in values
-        ]
+        written = None if np.isnan(value) else endpoint.written(float(value), float(exposure))
+        return {"participant": f"P{who}", "endpoint": name, "visit": endpoint.visit_of(key), "value": written}
+
+    def report(self, rows):
         assert not rows or not self.trial.report(*rows)["rejected"]
