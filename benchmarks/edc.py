@@ -21,14 +21,14 @@ WRITERS = formats.FORMATS | {"long-csv": formats.long}
 
 def measure(bench, name, values):
     size, chance = values // len(ENDPOINTS), random.Random(values)
-    trial = bench.trial(size, 0, endpoints=ENDPOINTS, looks={"count": "outcomes", "every": 500_000})
+    trial = bench.trial(size, 0, endpoints=ENDPOINTS, looks={"count": "participants", "every": 500_000})
     rows = [[f"F{at}", at % 2, *(round(chance.gauss(50, 20), 2) for _ in range(49))] for at in range(size)]
     header = ["id", *ENDPOINTS]
     source = (lambda each: {"field": "value", "where": {"endpoint": each}}) if name == "long-csv" else str
     mapping = {"participant": "id", "endpoints": {each: source(each) for each in ENDPOINTS}}
     content = WRITERS[name](header, rows)
 
-    bench.deployment.start("worker")  # A new one, so that its peak memory is this file's.
+    bench.deployment.start("worker", "beat")  # A new one, so that its peak memory is this file's.
     warm_up = trial.request()
     while trial.read(f"/analyses/{warm_up}")["status"] in ("queued", "running"):
         time.sleep(0.2)
@@ -43,7 +43,7 @@ def measure(bench, name, values):
         time.sleep(0.25)
     wall, cpu = time.perf_counter() - began, bench.cpu("worker") - before
     status = Path(f"/proc/{bench.deployment.processes['worker'].pid}/status").read_text()
-    bench.deployment.kill("worker")
+    bench.deployment.kill("worker", "beat")
     assert tally(report) == (values, 0, 0, 0), report
     peak = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
     print(

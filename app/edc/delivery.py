@@ -91,6 +91,8 @@ class Delivery:
             account.add("refused", Sent("", ("", None), stray), stray.value)
         given = (name for series in found.values() for name in series)
         names = list(dict.fromkeys([*roster, *given, *(self.trial.calendar.randomized if self.reconcile else ())]))
+        # A look may fall due midway. It must not see only the deaths, because a file happens to list them first.
+        names.sort(key=lambda name: self.trial.calendar.randomized.get(name, self.trial.now))
         # By participant, because the action reads all that is stored about those in each of its chunks.
         size = min(BATCH_PARTICIPANTS, BATCH_VALUES // (len(found) or 1) + 1)
         for start in range(0, len(names), size):

@@ -97,7 +97,7 @@ class _People:
         found = [series[name].value if name in series else None for name in self.names]
         for at, value in enumerate(found):
             if value is None or value is Absence.CLEARED:
-                self.fault(at, column, "this is required")
+                self.fault(at, column, f"this is required, and the participant {self.names[at]!r:.80} has none")
             elif isinstance(value, ValueError):
                 self.faults.append(series[self.names[at]])
             else:

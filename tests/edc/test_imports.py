@@ -1,10 +1,12 @@
 """Files into a live trial, and the same files through `equipoise analyse`."""
 
+from unittest.mock import patch
+
 import pytest
 from sqlalchemy import select
 
 from app.conduct.tables.edc import uploads
-from app.edc import imports, readers
+from app.edc import delivery, imports, readers
 from tests.api.client import CONTROL, GOOD, design, expect
 from tests.api.fixtures import one_database
 from tests.edc import formats
@@ -32,6 +34,17 @@ def test_a_dry_run_foretells_the_import_and_the_same_file_again_changes_nothing(
     assert trial.read("/outcomes")["items"] == versions
     assert stored(trial) == {"P0": 0, "P1": 1, "P2": 1}
     assert trial.read("/audit/verification")["intact"]
+
+
+@one_database
+def test_a_look_that_falls_due_midway_sees_the_first_randomized_however_the_file_is_sorted(new_trial, work):
+    trial = new_trial(design(looks={"count": "outcomes", "first": 10, "every": 100}))
+    rows = [[name, int(at >= 10)] for at, name in enumerate(trial.enrol(20))]
+    with patch.object(delivery, "BATCH_PARTICIPANTS", 10):
+        upload(trial, formats.delimited(["participant", "death"], rows[::-1]))
+    work()
+    counts = trial.read("/analyses/1")["counts"]
+    assert [sum(row[name] for row in counts) for name in ("observed", "events")] == [10, 0]
 
 
 @one_database
