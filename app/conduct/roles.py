@@ -36,6 +36,7 @@ class Permission(StrEnum):
     AMEND = auto()
     LOCK = auto()
     LOCK_ARM = auto()
+    VIEW_LOCKS = auto()
     VIEW_ROLES = auto()
     APPROVE_ROLES = auto()
     REPORT_DISCLOSURE = auto()
@@ -78,6 +79,7 @@ HOLDERS: dict[Permission, frozenset[Role]] = {
     Permission.AMEND: frozenset({Role.STATISTICIAN}),
     Permission.LOCK: frozenset({Role.STATISTICIAN, Role.COORDINATOR}),
     Permission.LOCK_ARM: UNBLINDED,
+    Permission.VIEW_LOCKS: UNBLINDED | {Role.ADMIN, Role.COORDINATOR, Role.AUDITOR},
     Permission.VIEW_ROLES: UNBLINDED | {Role.ADMIN, Role.COORDINATOR, Role.AUDITOR},
     Permission.APPROVE_ROLES: UNBLINDED | {Role.COORDINATOR},
     Permission.REPORT_DISCLOSURE: frozenset(Role) - {Role.EDC},

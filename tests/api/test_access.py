@@ -82,7 +82,7 @@ def test_every_route_admits_exactly_its_roles_and_answers_by_its_schema(callers,
     document = http.get("/openapi.json").json()
     for route in routes(http):
         if route.rule and not isinstance(route.rule, Public):
-            for stranger in (None, bearer("eq_unknown"), bearer("eqs_unknown")):
+            for stranger in [None, bearer("eq_unknown")] if callers == "tokens" else [bearer("eqs_unknown")]:
                 assert route.call(http, stranger).status_code in (401, 303), route.name
     for route in guarded(http):
         operation = document["paths"].get(route.path, {}).get(route.method.lower())

@@ -11,7 +11,7 @@ from contextlib import closing
 
 import pytest
 
-from app.conduct.roles import AT_A_SITE, UNBLINDED
+from app.conduct.roles import AT_A_SITE, SHOWS_NO_RESULTS, UNBLINDED
 from app.conduct.service import Sources, open_service
 from app.infra.logs import JsonFormatter
 from app.infra.settings import Settings
@@ -87,6 +87,7 @@ def broker_messages(settings):
     return [payload + base64.b64decode(json.loads(payload)["body"]).decode() for payload in payloads]
 
 
+@pytest.mark.filterwarnings("ignore:The ``noload`` loader")  # In kombu, and as an error it stops every message.
 def test_no_answer_to_a_blinded_role_and_no_log_notice_or_broker_message_names_an_arm(
     http, admin, service, work, caplog
 ):
@@ -120,6 +121,10 @@ def test_no_answer_to_a_blinded_role_and_no_log_notice_or_broker_message_names_a
     assert marked == {"POST /emergency-unblindings"}
     missed = {route.name for route in found if route.roles & BLINDED} - succeeded - ELSEWHERE.keys()
     assert not missed, "A blinded role may call these, so make each succeed in tests/api/tour.py."
+
+    for route in found:
+        if getattr(route.rule, "permission", None) in SHOWS_NO_RESULTS:
+            assert not MARKER.search(text_of(route.call(http, trial.headers("dsmb")))), f"{route.name} is not logged"
 
     assert MARKER.search(text_of(trial.get("dsmb", "/export")))
     logged = "\n".join(line for line in caplog.text.splitlines() if '"httpx' not in line)

@@ -46,7 +46,7 @@ class Step(ListedStep, Answer):
 
 @routes.get("/trials/{trial}/locks", response_model=Page[ListedStep])
 def list_locks(
-    call: Annotated[Call, allow(Permission.VIEW_ROLES)], after: After = None, limit: Limit = 100
+    call: Annotated[Call, allow(Permission.VIEW_LOCKS)], after: After = None, limit: Limit = 100
 ) -> Response:
     found = page(call.service, locks.visible_to(call.actor, call.trial), access.locks.c.entry, after, limit)
     return call.answer(Page[ListedStep], found | {"items": with_signatures(call.service, call.trial, found["items"])})
