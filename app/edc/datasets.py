@@ -53,9 +53,13 @@ def data_cut(service: Service, *, actor: Actor, trial: str, analysis: int | None
     columns |= _factor_kinds(design, factors)
     rows = [
         {name: allocated[name] for name in _WHO}
-        | {"cut_at": moment, "arm": person.arm, "offered_arms": "|".join(person.offered or ())}
+        | {
+            "cut_at": moment,
+            "arm": "|".join([person.arm, *person.others]),
+            "offered_arms": "|".join(person.offered or ()),
+        }
         | {column: person.factors.get(name) for name, column in factors.items()}
-        for allocated, person in zip(records.allocated, people, strict=True)
+        for allocated, person in zip(records.firsts, people, strict=True)
     ]
     for name, endpoint in design.endpoints.items():
         for series in endpoint.series(name):
