@@ -14,6 +14,7 @@ from app.stats.arrays import Bools, Ints, pack
 from app.stats.layout import NO_ARM
 from app.stats.quantities.base import Comparison
 from app.stats.quantities.best import Best
+from app.stats.quantities.p_value import Tested
 
 
 def problems(design: Design) -> Iterator[Problem]:
@@ -155,6 +156,10 @@ def _confounding(design: Design) -> Iterator[Problem]:
     for index, name, population in _pooled(design, np.array([_odds(design, arms) for arms in design.layout.in_domain])):
         pools = f"{name} pools participants of {population!r} who are randomized at different odds"
         yield Problem(f"{pools}, so case mix would bias it; {_remedy(design)}", f"rules[{index}]")
+    for index, name, population in _pooled(design, np.tile(strata(design), (len(design.domains), 1))):
+        if isinstance(design.quantities[name], Tested):  # A test works on plain totals, which are not standardised.
+            pools = f"{name} pools participants of {population!r} whose odds will come to differ"
+            yield Problem(f"{pools}, so case mix would bias it; {_remedy(design)}", f"rules[{index}]")
 
 
 def strata(design: Design) -> Ints:
