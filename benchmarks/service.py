@@ -44,6 +44,13 @@ POLICIES = {
     "blocks, with kits": {"blinding": "double", "allocation": {"kind": "blocks", "strata": ["site", "severity"]}},
 }
 SITE, EDC = Actor("Benchmark", Role.SITE, "north"), Actor("Benchmark", Role.EDC)
+# It reports its own peak of memory, since the one that `wait4` gives includes this process's.
+VERIFY = """
+import sys
+from app.cli.main import main
+assert main(["verify", sys.argv[1]]) == 0
+print(open("/proc/self/status").read())
+"""
 numbers = count()
 
 
@@ -178,12 +185,13 @@ def verify(bench, size):
         path, before = bench.deployment.log.with_name("export.zip"), bench.cpu("api")
         path.write_bytes(trial.http.get(f"{trial.path}/export", headers=trial.headers("dsmb"), timeout=None).content)
         exporting = bench.cpu("api") - before
-        with subprocess.Popen([sys.executable, "-m", "app", "verify", path], stdout=subprocess.PIPE) as process:
+        with subprocess.Popen([sys.executable, "-c", VERIFY, path], stdout=subprocess.PIPE) as process:
             printed, (_, status, usage) = process.stdout.read().decode(), os.wait4(process.pid, 0)
         assert status == 0 and f"{each} allocations and 5 analysis runs replay" in printed, printed  # noqa: PT018
+        peak = int(printed.partition("VmHWM:")[2].split()[0]) / 1024
         print(
             f"  {each:,} participants: exported in {exporting:.1f} CPU s; verified in "
-            f"{usage.ru_utime + usage.ru_stime:.1f} CPU s and {usage.ru_maxrss / 1024:.0f} MB"
+            f"{usage.ru_utime + usage.ru_stime:.1f} CPU s and {peak:.0f} MB"
         )
 
 

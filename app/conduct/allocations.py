@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import orjson
 from sqlalchemy import Select, bindparam, select
 
-from app.conduct import cohorts, stock
+from app.conduct import cohorts, regimens, stock
 from app.conduct.errors import ConflictError, LikelyDuplicateError
 from app.conduct.history import History, Record, changing, read_trial
 from app.conduct.in_force import InForce, design_of, in_force, secret_of, store_tallies, tally_reader
@@ -20,13 +20,12 @@ from app.conduct.tables import allocations
 from app.engine.assignment import PURPOSES
 from app.errors import InputError, Problem
 from app.infra.prepared import Prepared
-from app.stats.data import MAIN
 
-DOMAIN, LINE = MAIN
 BLINDED_COLUMNS = (
     *("number", "participant", "domain", "line", "site", "factors", "randomized_at", "design_version"),
     *("origin", "confirmed", "kit"),
 )
+_OPEN_COLUMNS = ("arm", *(name for name in BLINDED_COLUMNS if name != "kit"))
 WAIT = "This participant cannot be randomized at present. Ask the trial's coordinator."
 
 _OF_TRIAL = select(allocations).filter_by(trial=bindparam("trial"))
@@ -52,24 +51,42 @@ def randomize(
     identity: Mapping[str, str] | None = None,
     not_a_duplicate: str | None = None,
 ) -> tuple[dict[str, Any], bool]:
-    """The allocation as the site may see it, and whether it is new. A repeat is answered even after closing."""
-    if unknown := [domain for domain in domains or () if domain != DOMAIN]:
-        raise InputError(Problem(f"the design has no domain {unknown[0]!r}", "domains"))
-    if line not in (None, LINE):
-        raise InputError(Problem(f"the design has only line {LINE}", "line"))
+    """The first allocation as the site may see it, with all of them as `assignments`, and whether any is new.
+
+    A repeat is answered even after closing. A request that names no domains adds none to an earlier one.
+    """
     current = in_force(history.service, history.connection, history.trial)
-    request: dict[str, Any] = {"participant": participant, "domain": DOMAIN, "line": LINE, "site": history.actor.site}
-    request["confirmed"] = confirmed(history.trial, eligible, consent)
-    if earlier := repeated(history, current, request, factors):
-        return _for_site(current, earlier), False
-    version = current.sites[request["site"]]["design_version"]
-    request |= {"design_version": version, "factors": current.design_at(version).checked_factors(factors)}
-    request |= {"entry": history.trial["counter"] + 1, "randomized_at": history.now}
+    site = current.sites[history.actor.site or ""]
+    design = current.design_at(site["design_version"])
+    (line, factors), wanted = regimens.line_of(design, factors, line), regimens.domains_of(design, domains)
+    request = {"participant": participant, "line": line, "site": site["id"], "design_version": site["design_version"]}
+    request |= {"confirmed": confirmed(history.trial, eligible, consent), "randomized_at": history.now}
+    before = allocations_of(history, participant)
+    own = regimens.of_line(current, request, factors, before)
+    if own and not domains:
+        return _for_site(current, [row for row in own if row["randomized_at"] == own[0]["randomized_at"]]), False
+    held = [row for row in own if row["domain"] in wanted]
+    missing = [domain for domain in wanted if all(row["domain"] != domain for row in held)]
+    if not missing:
+        return _for_site(current, held), False
+    request["factors"] = regimens.stated_factors(design, factors, line, before)
     request["identity"] = identity_hash(history, identity)
-    _require_open(history, current, request)
-    if request["identity"] and not not_a_duplicate:
+    missing = regimens.at_site(site, missing, named=bool(domains))
+    try:
+        _require_open(history, current, request, before)
+    except ConflictError:
+        if held:
+            return _for_site(current, held), False
+        raise
+    if request["identity"] and not (not_a_duplicate or before):
         _warn_of_duplicate(history, request)
-    return _for_site(current, _draw(history, current, request, not_a_duplicate)), True
+    new: list[Record] = []
+    for domain in missing:
+        if row := _draw(history, current, request | {"domain": domain}, [*before, *new], not_a_duplicate):
+            new.append(row)
+    if not held + new:
+        raise ConflictError(WAIT)
+    return _for_site(current, held + new), bool(new)
 
 
 def confirmed(trial: Record, eligible: bool | None, consent: bool | None) -> bool:
@@ -90,22 +107,6 @@ def allocations_of(history: History, participant: str) -> list[Record]:
     return sorted(found, key=lambda row: row["number"])
 
 
-def repeated(history: History, current: InForce, request: Record, factors: Mapping[str, object]) -> Record | None:
-    """The allocation that the request repeats, judged by the version of the design that it was made under."""
-    who = f"Participant {request['participant']} has been randomized already"
-    for earlier in allocations_of(history, request["participant"]):
-        if earlier["site"] != request["site"]:
-            raise ConflictError(f"{who}, at another site.")
-        if (earlier["domain"], earlier["line"]) == (request["domain"], request["line"]):
-            design = current.design_at(earlier["design_version"])
-            added = current.design.factors.keys() - design.factors.keys()
-            given = design.checked_factors({name: value for name, value in factors.items() if name not in added})
-            if differing := [name for name, value in given.items() if earlier["factors"][name] != value]:
-                raise ConflictError(f"{who}, with another value of {', '.join(differing)}.")
-            return earlier
-    return None
-
-
 def identity_hash(history: History, identity: Mapping[str, str] | None) -> str | None:
     """The details are not stored. Case, accents, spaces and punctuation do not count, and the key is never exported."""
 
@@ -119,12 +120,16 @@ def identity_hash(history: History, identity: Mapping[str, str] | None) -> str |
     return hmac.digest(key, orjson.dumps(details), "sha256")[:16].hex()
 
 
-def add_allocation(history: History, current: InForce, row: dict[str, Any]) -> dict[str, Any]:
-    """Give it the next number and count it, as part of the entry in hand."""
+def add_allocation(
+    history: History, current: InForce, row: dict[str, Any], before: Sequence[Record] = ()
+) -> dict[str, Any]:
+    """Give it the next number and count it, as part of the entry in hand. `before` are the participant's others."""
     trial, site = history.trial, row["site"]
-    by_arm = trial["by_arm"] | {row["arm"]: trial["by_arm"].get(row["arm"], 0) + 1}
-    history.keep(allocations=trial["allocations"] + 1, participants=trial["participants"] + 1, by_arm=by_arm)
-    if current.sites[site]["max_participants"]:
+    keys = current.count_keys(row, regimens.arms_of(before))
+    by_arm = trial["by_arm"] | {key: trial["by_arm"].get(key, 0) + 1 for key in keys}
+    participants = trial["participants"] + all(each["line"] != row["line"] for each in before)
+    history.keep(allocations=trial["allocations"] + 1, participants=participants, by_arm=by_arm)
+    if current.sites[site]["max_participants"] and not before:
         store_tallies(history, {size_key(site): [_site_size(history, site) + 1]})
     return history.add(allocations, row | {"number": trial["allocations"], "release": current.release})
 
@@ -133,17 +138,18 @@ def _site_size(history: History, site: str) -> int:
     return tally_reader(history.connection, history.trial["id"])([size_key(site)])[size_key(site)][0]
 
 
-def _require_open(history: History, current: InForce, request: Record) -> None:
-    site = current.sites[request["site"]]
-    if not current.has_room(history.trial["participants"], history.trial["by_arm"]):
+def _require_open(history: History, current: InForce, request: Record, before: Sequence[Record]) -> None:
+    site, counted = current.sites[request["site"]], any(row["line"] == request["line"] for row in before)
+    if before:
+        regimens.require_in_follow_up(history, current.design, before[0])
+    if not current.has_room(history.trial["participants"] - counted, history.trial["by_arm"]):
         raise ConflictError("The trial is closed to new participants.")
     if site["status"] != "open":
         raise ConflictError("This site is closed to new participants.")
-    if None in current.paused("safety", site["id"], request["entry"], history.now):
+    if None in current.paused("safety", site["id"], history.trial["counter"] + 1, history.now):
         raise ConflictError("Randomization is paused. Ask the trial's coordinator.")
-    if site["max_participants"] and _site_size(history, site["id"]) >= site["max_participants"]:
+    if site["max_participants"] and not before and _site_size(history, site["id"]) >= site["max_participants"]:
         raise ConflictError(f"This site has reached its limit of {site['max_participants']} participants.")
-
     if reason := cohorts.reason_to_wait(history.connection, history.trial, current, history.now):
         raise ConflictError(reason)
 
@@ -158,37 +164,39 @@ def _warn_of_duplicate(history: History, request: Record) -> None:
         )
 
 
-def _draw(history: History, current: InForce, request: dict[str, Any], remark: str | None) -> dict[str, Any]:
+def _draw(
+    history: History, current: InForce, request: dict[str, Any], before: Sequence[Record], remark: str | None
+) -> Record | None:
+    """In one domain, or None if that has nothing to offer."""
     service, trial, design = history.service, history.trial, current.design
+    request = request | {"entry": trial["counter"] + 1}
     blind = design.blinding == "double"
     next_kits = stock.next_kits(history, design, current.sites[request["site"]]) if blind else {}
     no_kit = [arm for arm, shelf in next_kits.items() if not shelf]
-    offered = current.offered(request, trial["by_arm"], no_kit)
+    offered = current.offered(request, trial["by_arm"], no_kit, regimens.arms_of(before))
     if offered is None:
-        raise ConflictError(WAIT)
+        return None
     number, secret = trial["allocations"] + 1, secret_of(service, trial)
     draws = {purpose: service.sources.draw(secret, number, request["domain"], purpose) for purpose in PURPOSES}
     assigned = current.assign(offered, list(draws.values()), tally_reader(history.connection, trial["id"]))
     store_tallies(history, assigned.tallies)
     history.begin("participant.randomized", **({"not_a_duplicate": remark} if remark else {}))
     shelf = next_kits.get(assigned.arm)
-    row = {"origin": "drawn", "probabilities": assigned.probabilities, "draws": draws, "no_kit": no_kit}
-    row = add_allocation(
-        history, current, request | row | {"arm": assigned.arm, "kit": shelf[0]["code"] if shelf else None}
-    )
+    row = request | {"origin": "drawn", "probabilities": assigned.probabilities, "draws": draws, "no_kit": no_kit}
+    row |= {"arm": assigned.arm, "kit": shelf[0]["code"] if shelf else None}
+    row = add_allocation(history, current, row, before)
     if shelf:
         stock.dispense(history, shelf[0], request["participant"])
         stock.warn_if_low(history, design, request["site"], shelf)
     return row
 
 
-def _for_site(current: InForce, row: Record) -> dict[str, Any]:
-    shown = {name: row[name] for name in BLINDED_COLUMNS}
-    shown["local_time"] = row["randomized_at"].astimezone(ZoneInfo(current.sites[row["site"]]["time_zone"]))
-    if current.design.blinding == "open":
-        shown["arm"] = row["arm"]
-        del shown["kit"]
-    return shown
+def _for_site(current: InForce, rows: Sequence[Record]) -> dict[str, Any]:
+    columns = _OPEN_COLUMNS if current.design.blinding == "open" else BLINDED_COLUMNS
+    shown = [{name: row[name] for name in columns} for row in rows]
+    local_time = rows[0]["randomized_at"].astimezone(ZoneInfo(current.sites[rows[0]["site"]]["time_zone"]))
+    several = len(current.design_at(rows[0]["design_version"]).domains) > 1
+    return shown[0] | {"local_time": local_time, "assignments": shown, "several": several}
 
 
 def visible_to(service: Service, actor: Actor, trial: str) -> Select[*tuple[Any, ...]]:

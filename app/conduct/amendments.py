@@ -3,14 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from sqlalchemy import select
+
 from app.conduct.analyses import open_looks
 from app.conduct.errors import ConflictError
 from app.conduct.history import changing
 from app.conduct.in_force import Version, add_release, conditions_changed, in_force, sites_of, version_of
+from app.conduct.regimens import counts_of
 from app.conduct.roles import Actor
 from app.conduct.service import Service
 from app.conduct.signatures import Meaning, sign
-from app.conduct.tables import designs, sites, trials
+from app.conduct.tables import allocations, designs, sites, trials
 from app.conduct.trials import checked_design
 from app.design import Design
 from app.engine.amendments import carry_over, problems
@@ -51,6 +54,11 @@ def amend(
         conditions_changed(history)
         if current:
             add_release(history, carry_over(old.design, current.state, design, close), cause="amendment")
+            allocated = select(*allocations.c["participant", "arm", "factors"]).filter_by(trial=trial).order_by("entry")
+            counted = counts_of(
+                Version(design, row["earlier_factors"]), history.connection.execute(allocated).mappings()
+            )
+            history.keep(by_arm=counted)
         else:
             for site in sites_of(history.connection, trial).values():
                 history.change(sites, site, design_version=version)

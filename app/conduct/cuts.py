@@ -9,6 +9,7 @@ from sqlalchemy import Connection, select
 
 from app.conduct.history import Record
 from app.conduct.in_force import Version, sites_of
+from app.conduct.regimens import arms_of, by_line
 from app.conduct.standing import Kind, end_of_follow_up, exclusion, standing_events
 from app.conduct.tables import allocations, audit, events, outcomes
 from app.conduct.tables.access import locks
@@ -19,7 +20,7 @@ from app.stats.endpoints.base import all_series
 
 DAY = timedelta(days=1)
 COLUMNS = {
-    allocations: ("entry", "participant", "arm", "factors", "randomized_at", "site", "probabilities", "origin"),
+    allocations: ("entry", "participant", "line", "arm", "factors", "randomized_at", "site", "probabilities", "origin"),
     outcomes: ("entry", "participant", "endpoint", "visit", "value", "received_at"),
     events: ("entry", "participant", "kind", "details", "happened_at", "at"),
     locks: ("entry", "arm", "step"),
@@ -44,6 +45,11 @@ class Rows(NamedTuple):
         locked = {arm: row["entry"] for arm, row in since.items() if row["step"] == "locked"}
         last = {row["participant"]: locked[row["arm"]] for row in self.allocated if row["arm"] in locked}
         return [row for row in self.reported if row["entry"] <= last.get(row["participant"], row["entry"])]
+
+    @property
+    def firsts(self) -> list[Record]:
+        """The first allocation of each of the engine's rows, in the order of `participants`."""
+        return [own[0] for own in by_line(self.allocated)]
 
     @property
     def drawn(self) -> Iterable[tuple[str, Mapping[str, float]]]:
@@ -77,18 +83,12 @@ def read_rows(connection: Connection, trial: str, counter: int) -> Rows:
 
 
 def read_cut(connection: Connection, trial: Record, version: Version, counter: int) -> Data:
-    return data_of(version.design, list(cut_participants(connection, trial, version, counter).values()))
-
-
-def cut_participants(connection: Connection, trial: Record, version: Version, counter: int) -> dict[str, Participant]:
-    """By id, as an analysis of the cut has them: after withdrawals and corrections."""
     rows = read_rows(connection, trial["id"], counter)
-    people = participants(trial, version, sites_of(connection, trial["id"]), rows)
-    return {row["participant"]: person for row, person in zip(rows.allocated, people, strict=True)}
+    return data_of(version.design, participants(trial, version, sites_of(connection, trial["id"]), rows))
 
 
 def participants(trial: Record, version: Version, sites: Mapping[str, Record], rows: Rows) -> list[Participant]:
-    """In order of allocation. The arm comes from the allocation alone."""
+    """One for each participant and line, in order of allocation. The arm comes from the allocation alone."""
     reports: dict[str, dict[str, list[Report]]] = {}
     for row in rows.admitted:
         if endpoint := version.design.endpoints.get(row["endpoint"]):  # A later version may have added it.
@@ -96,16 +96,26 @@ def participants(trial: Record, version: Version, sites: Mapping[str, Record], r
             versions = reports.setdefault(row["participant"], {}).setdefault(series, [])
             versions.append(Report(row["value"], day_of(trial, row["received_at"])))
     standing, people = standing_events(rows.events), []
-    for row in rows.allocated:
+    earlier_lines: dict[str, list[Record]] = {}
+    for first, *further in by_line(rows.allocated):
+        name, factors = first["participant"], first["factors"]
+        before = earlier_lines.get(name, [])
+        for row in further:  # A later domain may have come with a new factor.
+            factors = row["factors"] | factors
         person = Participant(
-            row["arm"],
-            {**version.earlier_factors, **row["factors"]} if version.earlier_factors else row["factors"],
-            reports.get(row["participant"], {}),
-            day_of(trial, row["randomized_at"]),
-            sites[row["site"]]["number"],
-            tuple(row["probabilities"]),
+            first["arm"],
+            version.factors(factors, arms_of(before)) if version.earlier_factors or before else factors,
+            reports.get(name, {}),
+            day_of(trial, first["randomized_at"]),
+            sites[first["site"]]["number"],
+            tuple(arm for row in (first, *further) for arm in row["probabilities"]),
+            arms_of(further),
+            arms_of(row for row in further if row["randomized_at"] > first["randomized_at"]),
+            day_of(trial, before[0]["randomized_at"]) if before else None,
         )
-        own = standing.get(row["participant"])
+        if version.design.lines:
+            earlier_lines[name] = [*before, first]
+        own = standing.get(name)
         people.append(_after_events(trial, version.design, person, own) if own else person)
     return people
 
@@ -117,6 +127,8 @@ def _after_events(trial: Record, design: Design, person: Participant, own: Seque
         # A cut's design may be older than a correction that it is compared with.
         corrected = event["details"].get("factors", {})
         factors |= {name: value for name, value in corrected.items() if _can_hold(design, name, value)}
+    if design.lines and person.origin is not None:  # A correction of these is of the first line.
+        factors |= {name: person.factors[name] for name in (design.lines.factor, design.lines.previous)}
     excluded = exclusion(design, own)
     if ended := excluded or end_of_follow_up(own):
         missing: dict[str, Sequence[Report]] = {

@@ -5,13 +5,14 @@ They happened, so neither a pause nor the trial's closing refuses them.
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from itertools import compress
 from typing import Any, Literal
 
 from pydantic import Field, StrictBool
 from sqlalchemy import select
 
-from app.conduct import envelopes, stock, tables
-from app.conduct.allocations import DOMAIN, LINE, add_allocation, confirmed, identity_hash, repeated
+from app.conduct import envelopes, regimens, stock, tables
+from app.conduct.allocations import add_allocation, allocations_of, confirmed, identity_hash
 from app.conduct.errors import ConflictError, ForbiddenError
 from app.conduct.history import History, Record, changing
 from app.conduct.in_force import InForce, eligible_arms, in_force, state_of, store_tallies, tally_reader
@@ -26,11 +27,12 @@ from app.errors import InputError, Problem
 
 
 class Entry(Reasoned):
-    """Names exactly one of `envelope`, `kit` and `arm`."""
+    """Names exactly one of `envelope`, `kit` and `arm`, which gives the domain. Enter the earliest first."""
 
     participant: Name
     site: Id
     factors: dict[str, Any] = Field({})
+    line: Number | None = None
     randomized_at: Time
     origin: Literal["paper", "migrated"] = "paper"
     envelope: Number | None = None
@@ -52,34 +54,42 @@ def enter(service: Service, *, actor: Actor, trial: str, entry: Entry) -> tuple[
         raise ForbiddenError("Only an unblinded role can name an arm. Name the envelope or the kit.")
     with changing(service, trial, actor) as history:
         site, current = find_site(history, entry.site), in_force(service, history.connection, history.trial)
-        row: dict[str, Any] = {"participant": entry.participant, "domain": DOMAIN, "line": LINE, "site": entry.site}
+        design = current.design_at(site["design_version"])
+        line, factors = regimens.line_of(design, entry.factors, entry.line)
+        row: dict[str, Any] = {"participant": entry.participant, "line": line, "site": entry.site}
         row["confirmed"] = confirmed(history.trial, entry.eligible, entry.consent)
         envelope = _envelope(history, entry)
         code = envelope["kit"] if envelope else entry.kit
         kit = find_kits(history, [code], "kit")[0] if code else None
         arm = (envelope or kit or {"arm": entry.arm})["arm"]
-        if earlier := repeated(history, current, row, entry.factors):
+        for field, named in (("arm", [arm]), ("offered", entry.offered or [])):
+            if problems := list(known("arm", named, current.design.layout.arms, field)):
+                raise InputError(*problems)
+        layout, before = current.design.layout, allocations_of(history, entry.participant)
+        row["domain"], given = layout.domains[layout.domain_of[layout.arms.index(arm)]], regimens.arms_of(before)
+        own = regimens.of_line(current, row, factors, before)
+        if earlier := next((each for each in own if each["domain"] == row["domain"]), None):
             # The arms are compared last, so that trying envelopes cannot tell a blinded caller what they hold.
             same = (earlier["randomized_at"], earlier["kit"]) == (entry.randomized_at, code)
             if not same or (envelope and envelope["participant"] != entry.participant) or earlier["arm"] != arm:
                 raise ConflictError(f"Participant {entry.participant} has been randomized already, in another way.")
             return earlier, False
-        _check(history, current, entry, envelope, kit)
-        version = site["design_version"]
-        row |= {"design_version": version, "factors": current.design_at(version).checked_factors(entry.factors)}
+        _check(history, entry, before, envelope, kit)
+        row["design_version"] = site["design_version"]
+        row["factors"] = regimens.stated_factors(design, factors, line, before)
         row |= {"randomized_at": entry.randomized_at, "identity": identity_hash(history, entry.identity)}
         row |= {"origin": entry.origin, "draws": {}, "no_kit": [], "arm": arm, "kit": code}
         row["probabilities"] = (
-            envelope["probabilities"] if envelope else _by_ratio(history, current, row, entry.offered)
+            envelope["probabilities"] if envelope else _by_ratio(history, current, row, given, entry.offered)
         )
-        store_tallies(history, current.tallies_after(row, arm, tally_reader(history.connection, trial)))
+        store_tallies(history, current.tallies_after(row, arm, tally_reader(history.connection, trial), given))
         history.begin("participant.entered", reason=entry.reason)
         history.keep(backdated_at=history.now)
         if envelope:
             history.change(tables.envelopes, envelope, status=envelopes.USED, participant=entry.participant)
         if kit:
             stock.dispense(history, kit, entry.participant)
-        return add_allocation(history, current, row), True
+        return add_allocation(history, current, row, before), True
 
 
 def _envelope(history: History, entry: Entry) -> Record | None:
@@ -91,26 +101,31 @@ def _envelope(history: History, entry: Entry) -> Record | None:
     raise InputError(Problem(f"the site has no envelope {entry.envelope}", "envelope"))
 
 
-def _check(history: History, current: InForce, entry: Entry, envelope: Record | None, kit: Record | None) -> None:
+def _check(
+    history: History, entry: Entry, before: Sequence[Record], envelope: Record | None, kit: Record | None
+) -> None:
     start = history.trial["activated_at" if entry.origin == "paper" else "began_at"]
     if not start <= entry.randomized_at <= history.now:
         since = "activation" if entry.origin == "paper" else "`began_at`, given at activation"
         raise InputError(Problem(f"it must lie between {start.isoformat()} ({since}) and now", "randomized_at"))
-    for field, named in (("arm", [entry.arm] if entry.arm else []), ("offered", entry.offered or [])):
-        if problems := list(known("arm", named, current.design.layout.arms, field)):
-            raise InputError(*problems)
+    if before and entry.randomized_at < before[0]["randomized_at"]:
+        raise InputError(Problem("it lies before this participant's first allocation", "randomized_at"))
     if envelope and envelope["status"] != envelopes.SEALED:
         raise ConflictError(f"Envelope {entry.envelope} is {envelope['status']}.")
     if kit and (kit["site"] != entry.site or kit["status"] != (stock.SEALED if envelope else stock.IN_STOCK)):
         raise ConflictError(f"The kit {kit['code']} is not in this site's stock.")
 
 
-def _by_ratio(history: History, current: InForce, row: Record, offered: Sequence[str] | None) -> dict[str, float]:
+def _by_ratio(
+    history: History, current: InForce, row: Record, given: Sequence[str], offered: Sequence[str] | None
+) -> dict[str, float]:
     """The true probabilities are unknown. Analyses use only which arms they cover."""
     if offered is None:
-        eligible = eligible_arms(current.design_at(row["design_version"]), row["factors"])
-        offered = list(eligible & _open_at(history, current, row["randomized_at"], row["factors"]))
-    ratios = {arm.id: arm.ratio for arm in current.design.arms if arm.id in (*offered, row["arm"])}
+        factors = current.versions[-1].factors(row["factors"], given)
+        eligible = eligible_arms(current.design_at(row["design_version"]), factors)
+        offered = list(eligible & _open_at(history, current, row["randomized_at"], factors))
+    in_domain = current.design.layout.in_domain[current.design.domains.index(row["domain"])]
+    ratios = {arm.id: arm.ratio for arm in compress(current.design.arms, in_domain) if arm.id in (*offered, row["arm"])}
     return {arm: ratio / sum(ratios.values()) for arm, ratio in ratios.items()}
 
 
@@ -120,9 +135,13 @@ def _open_at(history: History, current: InForce, moment: datetime, factors: Mapp
     query = query.where((releases.c.at <= moment) | (releases.c.number == 0)).order_by(releases.c.number.desc())
     number, version = history.connection.execute(query.limit(1)).one()
     design, state = current.design_at(version), state_of(history.connection, history.trial["id"], number)
-    values = {**current.earlier_factors, **factors}
     try:
-        then = design.checked_factors({name: values[name] for name in design.factors})
+        then = design.checked_factors({name: factors[name] for name in design.factors})
     except InputError:  # A level that came later.
         return set(design.layout.arms)
-    return set(single.place(design, single.offer(design, state), then, 0).offered)
+    table, arms = single.offer(design, state), design.layout.arms
+    return {
+        arm
+        for domain in range(len(design.domains))
+        for arm in single.place(design, table, then, 0, domain, arms).offered
+    }

@@ -1,13 +1,12 @@
 """Sealed envelopes, for a site to randomize by during an outage. They follow the arms' ratios, never the table."""
 
 from collections.abc import Mapping
-from itertools import accumulate
+from itertools import accumulate, compress
 from typing import Any
 
 from sqlalchemy import Select, case, exists, func, select
 
-from app.conduct import stock
-from app.conduct.allocations import DOMAIN
+from app.conduct import regimens, stock
 from app.conduct.errors import ConflictError
 from app.conduct.history import History, Record, changing
 from app.conduct.in_force import InForce, in_force, secret_of
@@ -16,23 +15,32 @@ from app.conduct.roles import Actor
 from app.conduct.service import Service
 from app.conduct.sites import find_site
 from app.conduct.tables import envelopes, kits
-from app.engine.state import OPEN
+from app.engine import single
+from app.errors import InputError, Problem
 
 SEALED, USED, RECALLED = "sealed", "used", "recalled"
 PURPOSE = "envelope"
-BLINDED_COLUMNS = ("number", "site", "status", "participant")
+BLINDED_COLUMNS = ("number", "site", "domain", "status", "participant")
 
 
-def seal(service: Service, *, actor: Actor, trial: str, site: str, count: int) -> list[dict[str, Any]]:
+def seal(
+    service: Service, *, actor: Actor, trial: str, site: str, count: int, domain: str | None = None
+) -> list[dict[str, Any]]:
     """Each holds an arm, or in a double-blind trial the code of a kit that is set aside for it."""
     with changing(service, trial, actor) as history:
         row, current = find_site(history, site), in_force(service, history.connection, history.trial)
-        probabilities, secret = _by_ratio(history, current, row), secret_of(service, history.trial)
+        domain, *others = regimens.domains_of(
+            current.design_at(row["design_version"]), [domain] if domain else None, "domain"
+        )
+        if others:
+            raise InputError(Problem("the design has several domains, so name the one that these are for", "domain"))
+        regimens.at_site(row, [domain], named=True)
+        probabilities, secret = _by_ratio(history, current, row, domain), secret_of(service, history.trial)
         last = history.connection.scalar(select(func.max(envelopes.c.number)).filter_by(trial=trial)) or 0
-        shared = {"site": site, "domain": DOMAIN, "probabilities": probabilities, "status": SEALED, "participant": None}
+        shared = {"site": site, "domain": domain, "probabilities": probabilities, "status": SEALED, "participant": None}
         sealed = []
         for number in range(last + 1, last + count + 1):
-            draw = service.sources.draw(secret, number, DOMAIN, PURPOSE)
+            draw = service.sources.draw(secret, number, domain, PURPOSE)
             arm = drawn_arm(probabilities, draw)
             history.begin("envelope.sealed")
             kit = _set_aside(history, current, row, arm) if current.design.blinding == "double" else None
@@ -71,19 +79,18 @@ def visible_to(actor: Actor, trial: str) -> Select[*tuple[Any, ...]]:
     return query.where(envelopes.c.site == actor.site) if actor.site else query
 
 
-def _by_ratio(history: History, current: InForce, site: Record) -> dict[str, float]:
+def _by_ratio(history: History, current: InForce, site: Record, domain: str) -> dict[str, float]:
     """An envelope is opened for whoever comes, so it holds only an arm that is open to everybody at the site."""
     if current.design.cohorts:
         raise ConflictError("This design decides cohort by cohort, so an envelope could hold a stale treatment.")
     layout, approved = current.design.layout, current.design_at(site["design_version"]).layout
     barred = current.paused("safety", site["id"], history.trial["counter"] + 1, history.now)
-    barred |= set(current.full_arms(history.trial["by_arm"]))
-    for_all = {arm for index, arm in enumerate(approved.arms) if approved.eligible[:, index].all()}
+    offered = single.offer(current.design, current.state, current.full_arms(history.trial["by_arm"])).offered[0].all(0)
+    in_domain = approved.in_domain[approved.domains.index(domain)] & (domain not in current.design.nested)
+    for_all = set(compress(approved.arms, approved.eligible.all(0) & in_domain))
     ratios = {
         arm: float(ratio)
-        for arm, ratio, is_open in zip(
-            layout.arms, layout.ratios, (current.state.status[0] == OPEN).all(0), strict=True
-        )
+        for arm, ratio, is_open in zip(layout.arms, layout.ratios, offered, strict=True)
         if is_open and arm in for_all - barred
     }
     if len(ratios) < 2 or not current.has_room(history.trial["participants"], history.trial["by_arm"]):

@@ -32,7 +32,7 @@ BLINDED = {
         *("counter", "head", "allocations", "participants"),
     ],
     "designs": ["entry", "version", "hash", "at"],
-    "sites": ["entry", "id", "time_zone", "status", "design_version", "max_participants"],
+    "sites": ["entry", "id", "time_zone", "status", "design_version", "max_participants", "domains"],
     "allocations": ["entry", *allocations.BLINDED_COLUMNS],
     "outcomes": columns_of("outcomes"),
     "events": columns_of("events"),

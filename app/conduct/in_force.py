@@ -1,6 +1,6 @@
 """What a trial is running under: its design, the released state, its sites and their pauses."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, lru_cache
@@ -40,6 +40,13 @@ class Version(NamedTuple):
     def of(cls, row: Record) -> "Version":
         return cls(_parsed(orjson.dumps(row["document"])), row["earlier_factors"])
 
+    def factors(self, stated: Mapping[str, Any], given: Sequence[str] = ()) -> Mapping[str, Any]:
+        """An allocation's factors in full. `given` are the participant's earlier arms, in order."""
+        factors, lines, layout = {**self.earlier_factors, **stated}, self.design.lines, self.design.layout
+        if lines and lines.previous not in stated:
+            factors[lines.previous] = layout.arms[layout.references[layout.arms.index(given[-1])]]
+        return factors
+
 
 class Offered(NamedTuple):
     """What one participant can get."""
@@ -52,7 +59,8 @@ class Offered(NamedTuple):
 class InForce:
     """Randomizes by one release. The service and the replay both go through it.
 
-    A `request` is an allocation's row as far as it is known before the draw.
+    A `request` is an allocation's row as far as it is known before the draw, and `given` are the participant's
+    earlier arms, in other domains or lines.
     """
 
     versions: Sequence[Version]
@@ -93,20 +101,27 @@ class InForce:
             and not (pause["ends_at"] and pause["ends_at"] <= moment)
         }
 
-    def offered(self, request: Record, by_arm: Mapping[str, int], no_kit: Collection[str]) -> Offered | None:
+    def count_keys(self, row: Record, given: Sequence[str]) -> list[str]:
+        """The running totals that an allocation adds to."""
+        return single.count_keys(self.design, row["arm"], self.versions[-1].factors(row["factors"], given))
+
+    def offered(
+        self, request: Record, by_arm: Mapping[str, int], no_kit: Collection[str], given: tuple[str, ...] = ()
+    ) -> Offered | None:
         """None if the participant has to wait. It is settled before the draw, so a refusal says nothing of the arm."""
         when = request["site"], request["entry"], request["randomized_at"]
         unsafe, lacking = self.paused("safety", *when), self.paused("stock", *when) | set(no_kit)
-        if None in unsafe or (self.design.cohorts and self.state.used_up(sum(by_arm.values()))[0]):
+        randomized = (by_arm.get(arm.id, 0) for arm in self.design.arms)
+        if None in unsafe or (self.design.cohorts and self.state.used_up(sum(randomized))[0]):
             return None
-        barred = {*self.full_arms(by_arm), *self._unapproved(request)}
-        found = whole = self._placed(request, barred)
+        barred = {*self.full_arms(by_arm), *self._unapproved(request, given)}
+        found = whole = self._placed(request, given, barred)
         if unsafe:
-            found = self._placed(request, barred | unsafe)
+            found = self._placed(request, given, barred | unsafe)
         if not lacking.isdisjoint(found.place.offered):
             if self.design.conduct.pauses_site(self.design.blinding):
                 return None
-            found = self._placed(request, barred | unsafe | lacking)
+            found = self._placed(request, given, barred | unsafe | lacking)
         return found if len(found.place.offered) >= min(len(whole.place.offered), 2) > 0 else None
 
     def assign(self, offered: Offered, draws: Sequence[float], read: Tallies) -> single.Assigned:
@@ -114,29 +129,40 @@ class InForce:
         keys = offered.place.tallies
         return single.assign(self.design, *offered, draws, read(keys) if keys else {})
 
-    def tallies_after(self, request: Record, arm: str, read: Tallies) -> dict[str, list[int]]:
+    def tallies_after(self, request: Record, arm: str, read: Tallies, given: tuple[str, ...]) -> dict[str, list[int]]:
         """Count an allocation that was made elsewhere. Minimization balances it too; blocks go on as they were."""
-        offered = self._placed(request, self._unapproved(request))
+        offered = self._placed(request, given, self._unapproved(request, given))
         if not isinstance(self.design.allocation, Minimization) or arm not in offered.place.offered:
             return {}
         chances = self.assign(offered, [0, 0], read).probabilities
         ends = dict(zip(chances, np.cumsum(list(chances.values())).tolist(), strict=True))
         return self.assign(offered, [ends[arm] - chances[arm] / 2, 0], read).tallies
 
-    def _placed(self, request: Record, barred: Collection[str | None]) -> Offered:
-        return self._places(frozenset(barred), tuple(request["factors"].items()), request["site"])
+    def _placed(self, request: Record, given: tuple[str, ...], barred: Collection[str | None]) -> Offered:
+        return self._places(
+            frozenset(barred), tuple(request["factors"].items()), request["site"], request["domain"], given
+        )
 
-    def _place(self, barred: frozenset[str | None], factors: tuple[tuple[str, Any], ...], site: str) -> Offered:
-        table = self._offer(barred)
-        place = single.place(self.design, table, {**self.earlier_factors, **dict(factors)}, self.sites[site]["number"])
+    def _place(
+        self,
+        barred: frozenset[str | None],
+        stated: Iterable[tuple[str, Any]],
+        site: str,
+        domain: str,
+        given: Sequence[str],
+    ) -> Offered:
+        table, factors = self._offer(barred), self.versions[-1].factors(dict(stated), given)
+        place = single.place(
+            self.design, table, factors, self.sites[site]["number"], self.design.domains.index(domain), given
+        )
         return Offered(table, place._replace(tallies=tuple(f"{self._epoch}/{key}" for key in place.tallies)))
 
-    def _unapproved(self, request: Record) -> set[str]:
+    def _unapproved(self, request: Record, given: Sequence[str]) -> set[str]:
         """The arms that only a version later than the site's would give this participant."""
         if request["design_version"] == len(self.versions):
             return set()
-        approved = eligible_arms(self.design_at(request["design_version"]), request["factors"])
-        return eligible_arms(self.design, {**self.earlier_factors, **request["factors"]}) - approved
+        factors = self.versions[-1].factors(request["factors"], given)
+        return eligible_arms(self.design, factors) - eligible_arms(self.design_at(request["design_version"]), factors)
 
 
 def eligible_arms(design: Design, factors: Mapping[str, Any]) -> set[str]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Any
 
+import numpy as np
 from sqlalchemy import Connection, Select, func, select
 
 from app.conduct import kit_codes
@@ -49,8 +50,12 @@ def add_list(
             raise ConflictError("Only a double-blind trial has kits.")
         if problems := list(known("arm", sorted(set(arms.values())), design.layout.arms, field)):
             raise InputError(*problems)
-        if len(set(arms.values())) < min(2, len(design.arms)):
-            raise InputError(Problem("a lot needs kits of two arms or more, or its label would tell the arm", field))
+        in_domain = design.layout.in_domain
+        if (
+            (in_domain @ np.isin(design.layout.arms, list(arms.values())).astype(int) == 1) & (in_domain.sum(1) > 1)
+        ).any():
+            cause = "a lot needs kits of two arms or more of a domain, or its label would tell the arm"
+            raise InputError(Problem(cause, field))
         if expires_on < history.now.date():
             raise InputError(Problem("the lot has expired", "expires_on"))
         if taken := _by_code(history, list(arms)):

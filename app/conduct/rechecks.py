@@ -62,7 +62,7 @@ def _recheck(service: Service, trial: Record, analysis: Record, today: cuts.Rows
     then = cuts.participants(trial, version, sites, cut)
     now = cuts.participants(trial, version, sites, today._replace(allocated=cut.allocated))
     people = corrected(version.design, then, now, float(look.day[0]))
-    revised = [row["participant"] for row, old, new in zip(cut.allocated, then, people, strict=True) if old != new]
+    revised = [row["participant"] for row, old, new in zip(cut.firsts, then, people, strict=True) if old != new]
     found = {"analysis": analysis["id"], "corrected_participants": revised, "changed": False}
     if not revised:
         return found

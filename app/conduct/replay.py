@@ -4,6 +4,7 @@ from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from app.conduct.analysis_job import agrees
 from app.conduct.history import Record
 from app.conduct.in_force import InForce, Version
 from app.conduct.records import Records, dated
+from app.conduct.regimens import counts_of
 from app.conduct.standing import Kind
 from app.conduct.verification import Finding
 from app.engine import doses, single
@@ -50,17 +52,24 @@ def replay(records: Records) -> Iterator[Finding]:
 
 def _allocations(trial: _Trial) -> Iterator[Finding]:
     entries, pauses = [release["entry"] for release in trial.releases], list(dated(trial.records, tables.pauses))
-    current, number, by_arm = None, 0, Counter[str]()
+    current, number, participants, by_arm = None, 0, 0, Counter[str]()
     tallies: dict[str, list[int]] = {}
+    latest: dict[str, tuple[int, tuple[str, ...]]] = {}  # By participant, their line and their arms so far.
     for number, row in enumerate(dated(trial.records, tables.allocations), 1):
         release = trial.releases[bisect(entries, row["entry"]) - 1]
         if current is None or current.release != release["number"]:
             versions, state = trial.versions[: release["design_version"]], single.from_json(State, release["state"])
+            if current and len(versions) > len(current.versions):
+                by_arm = Counter(counts_of(versions[-1], islice(trial.records("allocations"), number - 1)))
             current = InForce(versions, state, release["number"], trial.sites, pauses)
         replays = (number, current.release) == (row["number"], row["release"])
+        line, given = latest.get(row["participant"], (0, ()))
+        participants += line != row["line"]
         if row["origin"] != "drawn":
-            tallies.update(current.tallies_after(row, row["arm"], lambda _: tallies))
-        elif current.has_room(number - 1, by_arm) and (offered := current.offered(row, by_arm, row["no_kit"])):
+            tallies.update(current.tallies_after(row, row["arm"], lambda _: tallies, given))
+        elif current.has_room(participants - 1, by_arm) and (
+            offered := current.offered(row, by_arm, row["no_kit"], given)
+        ):
             again = current.assign(offered, [row["draws"][purpose] for purpose in PURPOSES], lambda _: tallies)
             replays &= again.arm == row["arm"] and _same(again.probabilities, row["probabilities"])
             tallies.update(again.tallies)
@@ -68,8 +77,11 @@ def _allocations(trial: _Trial) -> Iterator[Finding]:
             replays = False
         if not replays:
             yield Finding("allocations", row["entry"], f"Allocation {row['number']} does not replay.")
-        by_arm[row["arm"]] += 1
-    if (trial.row["allocations"], trial.row["by_arm"]) != (number, by_arm):
+        by_arm.update(current.count_keys(row, given))
+        latest[row["participant"]] = row["line"], (*given, row["arm"])
+    if current and len(current.versions) < len(trial.versions):
+        by_arm = Counter(counts_of(trial.versions[-1], trial.records("allocations")))
+    if (trial.row["allocations"], trial.row["participants"], trial.row["by_arm"]) != (number, participants, by_arm):
         yield Finding("trials", 1, "The trial's running totals are not those of its allocations.")
 
 

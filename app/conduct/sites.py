@@ -1,5 +1,6 @@
 """Sites: whether they recruit, how many, and under which version of the design."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, Literal
 from zoneinfo import available_timezones
@@ -8,7 +9,8 @@ from sqlalchemy import func, select
 
 from app.conduct.errors import ConflictError, ForbiddenError, NotFoundError
 from app.conduct.history import History, Record, changing
-from app.conduct.in_force import conditions_changed, sites_of, store_tallies
+from app.conduct.in_force import conditions_changed, design_of, sites_of, store_tallies
+from app.conduct.regimens import domains_of
 from app.conduct.roles import Actor
 from app.conduct.service import Service
 from app.conduct.tables import allocations, sites
@@ -22,7 +24,9 @@ def size_key(site: str) -> str:
     return f"site/{site}"
 
 
-def add_site(service: Service, *, actor: Actor, trial: str, site: str, time_zone: str) -> dict[str, Any]:
+def add_site(
+    service: Service, *, actor: Actor, trial: str, site: str, time_zone: str, domains: Sequence[str] | None = None
+) -> dict[str, Any]:
     """It starts under the latest version of the design."""
     if time_zone not in _time_zones():
         raise InputError(Problem(f"{time_zone!r} is not a time zone's name, such as Europe/London", "time_zone"))
@@ -33,7 +37,8 @@ def add_site(service: Service, *, actor: Actor, trial: str, site: str, time_zone
         history.begin("site.added")
         conditions_changed(history)
         row = {"id": site, "number": len(known), "time_zone": time_zone, "status": "open", "max_participants": None}
-        return history.add(sites, row | {"design_version": history.trial["design_version"]})
+        row |= {"design_version": history.trial["design_version"], "domains": _checked(history, domains)}
+        return history.add(sites, row)
 
 
 def set_recruitment(
@@ -45,12 +50,17 @@ def set_recruitment(
     status: Literal["open", "closed"],
     max_participants: int | None,
     reason: str,
+    domains: Sequence[str] | None = None,
 ) -> dict[str, Any]:
+    """Its domains stay as they are, unless some are named."""
     with changing(service, trial, actor) as history:
         row = find_site(history, site)
         size = select(func.count(allocations.c.participant.distinct())).filter_by(trial=trial, site=site)
         store_tallies(history, {size_key(site): [history.connection.scalars(size).one()]})
-        return _change(history, "site.changed", row, reason, status=status, max_participants=max_participants)
+        terms = {"status": status, "max_participants": max_participants}
+        return _change(
+            history, "site.changed", row, reason, **terms, domains=_checked(history, domains) or row["domains"]
+        )
 
 
 def release_version(
@@ -74,6 +84,12 @@ def find_site(history: History, site: str) -> Record:
     if row is None:
         raise NotFoundError(f"The trial has no site {site!r}.")
     return row
+
+
+def _checked(history: History, domains: Sequence[str] | None) -> list[str] | None:
+    if not domains:
+        return None
+    return domains_of(design_of(history.connection, history.trial["id"], history.trial["design_version"]), domains)
 
 
 def _change(history: History, action: str, row: Record, reason: str, **values: Any) -> dict[str, Any]:

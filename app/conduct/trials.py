@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 from hashlib import sha256
+from itertools import compress
 from typing import Any
 
 from sqlalchemy import select
@@ -84,7 +85,7 @@ def advance_clock(service: Service, *, actor: Actor, trial: str, days: float) ->
 
 
 def summary(service: Service, trial: str, site: str | None = None) -> dict[str, Any]:
-    """What every role may know. Nothing in it depends on an arm's state or on a decision under review.
+    """What every role may know. It shows no decision under review, and no arm's state until that is announced.
 
     A site is told of the version of the design that it runs under.
     """
@@ -92,10 +93,12 @@ def summary(service: Service, trial: str, site: str | None = None) -> dict[str, 
         row = read_trial(connection, trial)
         version = (sites_of(connection, trial)[site] if site else row)["design_version"]
         design, now, status = design_of(connection, trial, version), trial_time(service, row), "draft"
+        announced: list[str] = []
         if row["activated_at"]:
             current = in_force(service, connection, row)
             status = "paused" if None in current.paused("safety", site, row["counter"] + 1, now) else "open"
             status = status if current.has_room(row["participants"], row["by_arm"]) else "closed"
+            announced = list(compress(current.design.layout.arms, current.state.announced[0] & current.design.platform))
     status = "unblinded" if row["unblinded_at"] else "locked" if row["locked_at"] else status
     return {name: row[name] for name in ("id", "mode", "activated_at", "participants")} | {
         "status": status,
@@ -106,4 +109,7 @@ def summary(service: Service, trial: str, site: str | None = None) -> dict[str, 
         "design_hash": design.hash,
         "factors": {name: factor.model_dump() for name, factor in design.factors.items()},
         "endpoints": {name: endpoint.type for name, endpoint in design.endpoints.items()},
+        "domains": design.domains,
+        "lines": design.lines and design.lines.model_dump(),
+        "announced": announced,
     }

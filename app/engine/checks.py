@@ -14,10 +14,12 @@ from app.design.document import Design
 from app.engine.analysis import Analysis, apply
 from app.engine.assignment import shares
 from app.engine.state import OPEN
+from app.engine.values import by_control
 from app.stats.allocation.weighted import Adaptive
-from app.stats.arrays import Bools, Floats
+from app.stats.arrays import Bools, Floats, Ints
 from app.stats.cut import Participants
 from app.stats.endpoints.levels import Levels
+from app.stats.posterior import Posterior
 
 Row = dict[str, Any]
 Drawn = Iterable[tuple[str, Mapping[str, float]]]
@@ -56,10 +58,12 @@ class _Raw:
         """Two arms among those who could have received both. `z`, a score by subtype, is above 0 if the first leads."""
         layout, people = self.design.layout, self.people[endpoint]
         first, second = layout.arms.index(arm), layout.arms.index(against)
+        if layout.domain_of[first] != layout.domain_of[second]:
+            return None
         both = 1 << first | 1 << second
-        chosen = people.observed & (people.offered & both == both) & np.isin(people.arm, (first, second))
+        chosen = people.observed & (people.offered & both == both) & (people.on(first) | people.on(second))
         chosen &= layout.members[layout.populations.index(population), people.subtype]
-        own, value, exposure = people.arm[chosen] == first, people.value[chosen], people.exposure[chosen]
+        own, value, exposure = people.on(first)[chosen], people.value[chosen], people.exposure[chosen]
         if not (exposure[own].any() and exposure[~own].any()):
             return None
         part = self.design.endpoints[endpoint]
@@ -68,7 +72,7 @@ class _Raw:
 
         def per_exposure(amounts: Floats) -> Floats:
             totals = np.bincount(subtype, exposure)
-            return np.take(np.bincount(subtype, amounts) / np.where(totals > 0, totals, 1), subtype)
+            return np.asarray((np.bincount(subtype, amounts) / np.where(totals > 0, totals, 1))[subtype])
 
         score = (own - per_exposure(own * exposure)) * (value - exposure * per_exposure(value))
         # Residuals that are only rounding errors would give a statistic of any size.
@@ -88,11 +92,12 @@ class _Raw:
 def _direction(design: Design, analysis: Analysis, raw: _Raw, decisions: list[Row]) -> Iterator[Row]:
     layout, state = design.layout, analysis.proposal.before
     contenders = state.contenders(layout)[0]
-    reference = int(state.control[0] if state.control[0] >= 0 else contenders[0].argmax())
-    against, conditions = layout.arms[reference], {rule.name: rule.when for rule in design.rules}
+    control = state.control if state.control[0] >= 0 else contenders[:1].argmax(1)
+    references = np.where(layout.references == layout.control, control, layout.references)
+    conditions = {rule.name: rule.when for rule in design.rules}
     for name, model in design.models.items():
         endpoint, posterior = design.endpoints[model.endpoint], analysis.computed.evidence().posterior(name)
-        above = posterior.contrast_above(np.array([reference]), "difference", 0.0).value[0]
+        above = _above(design, posterior, control)
         winners = {
             (row["population"], row["arm"])
             for row in decisions
@@ -100,7 +105,8 @@ def _direction(design: Design, analysis: Analysis, raw: _Raw, decisions: list[Ro
         }
         for at, index in np.argwhere(contenders & np.isfinite(above)):
             population, arm = layout.populations[at], layout.arms[index]
-            if index == reference or (found := raw.compare(model.endpoint, population, arm, against)) is None:
+            against = layout.arms[references[index]]
+            if arm == against or (found := raw.compare(model.endpoint, population, arm, against)) is None:
                 continue
             better, hold = float(above[at, index] if endpoint.sign > 0 else 1 - above[at, index]), None
             who, facts = _named(arm, population), raw.words(model.endpoint, found, against)
@@ -110,6 +116,12 @@ def _direction(design: Design, analysis: Analysis, raw: _Raw, decisions: list[Ro
                 hold = f"Success is declared for {who}, but {facts}."
             place = {"model": name, "arm": arm, "population": population, "against": against}
             yield place | found | {"probability_better": better, "hold": hold}
+
+
+def _above(design: Design, posterior: Posterior, control: Ints) -> Floats:
+    """[P, A]: the probability that each arm's parameter is above its own control's."""
+    found = by_control(design.layout, control, lambda each: posterior.contrast_above(each, "difference", 0.0))
+    return np.asarray(found.value[0])
 
 
 def _jump(design: Design, analysis: Analysis) -> Iterator[Row]:
@@ -212,6 +224,8 @@ def _summary(design: Design, analysis: Analysis, raw: _Raw, jump: list[Row], dec
         return f"{gains}, because the design chooses it for the next cohort."
     why = f"{gains}, because the weights follow {design.allocation.weight}"
     others = [row for row in jump if row["population"] == top["population"] and row is not top]
+    domain = dict(zip(design.layout.arms, design.layout.domain_of, strict=True))
+    others = [row for row in others if domain[row["arm"]] == domain[top["arm"]]] or others
     loser = max(others, key=lambda row: row["rescaled"] - row["after"])["arm"]
     for name in sorted(_weighing_models(design))[:1]:
         endpoint = design.models[name].endpoint

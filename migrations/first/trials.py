@@ -196,6 +196,7 @@ def create() -> None:
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("design_version", sa.Integer(), nullable=False),
         sa.Column("max_participants", sa.Integer(), nullable=True),
+        sa.Column("domains", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["trial"], ["trials.id"], name="sites_trial_fk"),
         sa.PrimaryKeyConstraint("trial", "entry", name="sites_pk"),
         sa.UniqueConstraint("trial", "id", name="sites_trial_id_uq"),

@@ -9,6 +9,7 @@ from sqlalchemy.exc import DBAPIError
 
 from app.api.routing import MAX_BODY_BYTES
 from app.conduct.service import hmac_draw
+from app.infra.database import Database
 from tests.api.client import ARMS, CONTROL, GOOD, POOR, design, expect
 from tests.api.fixtures import one_database
 
@@ -145,3 +146,18 @@ def test_a_change_fails_with_its_audit_entry(trial, service):
     with pytest.raises(DBAPIError):
         trial.randomize("A")
     assert trial.read("/allocations")["items"] == []
+
+
+@pytest.mark.parametrize("settings", ["postgresql"], indirect=True)
+def test_after_the_database_drops_its_connections_one_retry_succeeds(trial, settings):
+    with ThreadPoolExecutor(5) as pool:
+        list(pool.map(trial.randomize, "ABCDE"))
+    other = Database(settings.database)
+    with other.read() as connection:
+        connection.exec_driver_sql(
+            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
+            "WHERE datname = current_database() AND pid <> pg_backend_pid()"
+        )
+    other.engine.dispose()
+    assert "again" in expect(trial.randomize("F"), 503)["detail"]
+    assert expect(trial.randomize("F"), 201)["number"] == 6

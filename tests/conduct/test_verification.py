@@ -38,7 +38,10 @@ TAMPERING = [
     ),
     (["UPDATE outcomes SET value = '{' WHERE entry = 17"], "outcomes (entry 17, participant P0) differs"),
     (["UPDATE grants SET role = 'dsmb' WHERE role = 'edc'"], "differs from the audit log in role"),
-    (["INSERT INTO sites VALUES ('t1', 99, 'east', 2, 'UTC', 'open', 1, NULL)"], "sites (entry 99) has no audit entry"),
+    (
+        ["INSERT INTO sites VALUES ('t1', 99, 'east', 2, 'UTC', 'open', 1, NULL, 'null')"],
+        "sites (entry 99) has no audit entry",
+    ),
 ]
 
 

@@ -73,6 +73,7 @@ class Stock(Answer):
 class Pack(Input):
     site: Id
     count: Number = Field(le=200)
+    domain: Name | None = Field(None, description="Required where the design has several")
 
 
 class Recall(Reasoned):
@@ -82,6 +83,7 @@ class Recall(Reasoned):
 class Envelope(BaseModel):
     number: int
     site: str
+    domain: str
     status: str
     participant: str | None
     skipped: bool = False
@@ -131,7 +133,7 @@ def get_stock(call: Reader) -> Response:
 @routes.post("/trials/{trial}/envelopes", status_code=201, response_model=Envelopes)
 def seal_envelopes(call: Statistician, body: Pack) -> Response:
     """Seal each `arm`, or in a double-blind trial each `kit` alone, in an opaque envelope that bears its number."""
-    rows = envelopes.seal(call.service, actor=call.actor, trial=call.trial, site=body.site, count=body.count)
+    rows = envelopes.seal(call.service, actor=call.actor, trial=call.trial, **dict(body))
     return call.answer(Envelopes, {"envelopes": rows}, 201)
 
 

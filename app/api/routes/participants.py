@@ -44,7 +44,7 @@ class Allocation(Answer):
     local_time: datetime = Field(description="In the site's time zone")
     arm: str | None = Field(None, description="In an open trial")
     kit: str | None = Field(None, description="In a double-blind trial")
-    assignments: list[Assignment] = Field([], description="When the request names `domains` or `line`")
+    assignments: list[Assignment] = Field([], description="With several domains, or if `domains` or `line` is named")
 
 
 class Entered(Answer):
@@ -106,8 +106,9 @@ class ListedOutcome(BaseModel):
 )
 def randomize(call: Annotated[Call, allow(Permission.RANDOMIZE)], body: Randomization) -> Response:
     row, new = allocations.allocate(call.service, actor=call.actor, trial=call.trial, **body.__dict__)
-    named = {"assignments": [row]} if body.domains or body.line else {}
-    return call.answer(Allocation, row | named, 201 if new else 200)
+    if not (body.domains or body.line or row["several"]):
+        del row["assignments"]
+    return call.answer(Allocation, row, 201 if new else 200)
 
 
 @routes.post(

@@ -15,6 +15,7 @@ from app.conduct.roles import Permission
 from app.conduct.signatures import Signature, Signed, with_signatures
 
 routes = router("Trials")
+Domains = Annotated[list[Name] | None, Field(min_length=1, max_length=100)]
 
 
 class NewTrial(Input):
@@ -39,6 +40,9 @@ class Trial(ListedTrial, Answer):
     design_hash: str
     factors: dict[str, list[str] | dict[str, float]]
     endpoints: dict[str, str]
+    domains: list[str]
+    lines: dict[str, str] | None = Field(description="The names of the factors for the line and the previous backbone")
+    announced: list[str] = Field(description="A platform's arms that have closed and ended their follow-up")
 
 
 class DesignVersion(BaseModel):
@@ -69,6 +73,7 @@ class Activation(Signed):
 class NewSite(Input):
     id: Id
     time_zone: Name
+    domains: Domains = Field(None, description="Those that it takes part in; by default all")
 
 
 class Site(BaseModel):
@@ -77,6 +82,7 @@ class Site(BaseModel):
     status: Literal["open", "closed"]
     design_version: int
     max_participants: int | None
+    domains: list[str] | None
 
 
 class OneSite(Site, Answer):
@@ -86,6 +92,7 @@ class OneSite(Site, Answer):
 class Recruitment(Reasoned):
     status: Literal["open", "closed"]
     max_participants: Number | None = None
+    domains: Domains = Field(None, description="By default as they are")
 
 
 class SiteVersion(Reasoned):
@@ -139,7 +146,9 @@ def amend(call: Annotated[Call, allow(Permission.AMEND)], body: Amendment) -> Re
 
 @routes.post("/trials/{trial}/sites", status_code=201, response_model=OneSite)
 def add_site(call: Annotated[Call, allow(Permission.ADMINISTER_TRIAL)], body: NewSite) -> Response:
-    site = sites.add_site(call.service, actor=call.actor, trial=call.trial, site=body.id, time_zone=body.time_zone)
+    site = sites.add_site(
+        call.service, actor=call.actor, trial=call.trial, site=body.id, **body.model_dump(exclude={"id"})
+    )
     return call.answer(OneSite, site, 201)
 
 

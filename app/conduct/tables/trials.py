@@ -68,6 +68,7 @@ sites = recorded_table(
     required("status", Text),
     required("design_version", Integer),  # The one that it has the approvals for.
     Column("max_participants", Integer),
+    required("domains", Document),  # Those that it takes part in, or JSON null for all.
     UniqueConstraint("trial", "id"),
 )
 
