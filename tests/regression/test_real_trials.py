@@ -6,12 +6,14 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pytest
+from scipy.special import ndtr
 
 from app.stats.regression.likelihoods.normal import Normal
 from app.stats.regression.model import Model
 from app.stats.regression.sampler import Sampler
 from app.stats.regression.terms import HalfNormal, exchangeable, independent
-from tests.regression.trials import Analysed, assert_agrees, design_of, person
+from tests.regression.trials import Analysed, assert_agrees, design_of, factorial, person
 from tests.samples import samples  # noqa: F401
 
 FITS = json.loads((Path(__file__).parents[1] / "reference/regression_real_trials.json").read_text())["fits"]
@@ -106,3 +108,49 @@ def test_repeated_scores_in_cervical_dystonia(samples):  # noqa: F811
         assert_quantiles("cdystonia", name, partial(sampler.quantile, statistic))
     assert not sampler.diagnostics.failures
     assert sampler.diagnostics.measures["efficiency"] > 0.7
+
+
+@pytest.mark.parametrize(
+    ("terms", "expected"),
+    [
+        ([], [(-0.0462985, 0.0497347), (-0.0357211, 0.0497314)]),
+        (["age", "consciousness"], [(-0.0546494, 0.0530284), (-0.0436400, 0.0530251)]),
+        (
+            [{"regimen": ["aspirin", "heparin"]}],
+            [(-0.0019830, 0.0698124), (0.0084176, 0.0696759), (-0.0899826, 0.0994995)],
+        ),
+    ],
+)
+def test_aspirin_by_heparin_in_the_international_stroke_trial(samples, terms, expected):  # noqa: F811
+    """Log odds ratios of death by day 14, and their standard errors, from glm(binomial) in R 4.2.2."""
+    people = [
+        person(
+            "aspirin" if row["RXASP"] == "Y" else "no_aspirin",
+            int(row["ID14"]),
+            age=float(row["AGE"]),
+            consciousness=row["RCONSC"],
+        )._replace(others=("no_heparin" if row["RXHEP"] == "N" else "heparin",))
+        for row in rows_of(samples / "trials/ist.csv")
+    ]
+    design = design_of(
+        {"terms": terms},
+        {"type": "binary", "better": "lower"},
+        factorial(antiplatelet=("no_aspirin", "aspirin"), anticoagulant=("no_heparin", "heparin")),
+        factors={"age": {"min": 0, "max": 120}, "consciousness": list("FDU")},
+        quantities={"p": {"kind": "benefit", "model": "m"}},
+    )
+    analysed = Analysed(design, people, 0.004)
+    forecast = analysed.posterior.forecast(0, 4000, np.random.default_rng(1))
+    fit = forecast.view.fit
+    one = {name: values[:1].repeat(4) for name, values in fit.variables.rows.items()}
+    neither, aspirin, heparin, both = fit.predictors(
+        fit.variables.given(one, np.array([[0, 2], [1, 2], [0, 3], [1, 3]])), forecast.x
+    )[0]
+    effects = [aspirin - neither, heparin - neither, both - aspirin - heparin + neither]
+    for draws, (estimate, error) in zip(effects, expected, strict=False):
+        assert (draws.mean(), draws.std()) == pytest.approx((estimate, error), abs=0.06 * error)
+    if len(expected) == 2:
+        assert analysed.quantity("p")[0][0, [1, 3]] == pytest.approx(
+            [ndtr(-mean / sd) for mean, sd in expected], abs=0.016
+        )
+    assert not analysed.effort.failures

@@ -4,6 +4,7 @@ import numpy as np
 
 from app.design.checks import parse_design
 from app.engine.records import Participant, Report, data_of
+from app.engine.values import by_control
 from app.stats.cut import Cut
 from app.stats.evidence import Evidence
 from app.stats.posterior import Effort, Precision
@@ -29,6 +30,11 @@ def design_of(model, endpoint=BINARY, arms=("control", "drug"), **settings):
     )
 
 
+def factorial(**domains):
+    """The arms of some domains, each with its control first."""
+    return [{"id": arm, "domain": name, "control": arm == arms[0]} for name, arms in domains.items() for arm in arms]
+
+
 def person(arm, value, day=0.0, site=0, offered=None, **factors):
     return Participant(arm, factors, {"y": [Report(value, day)]}, day=day, site=site, offered=offered)
 
@@ -50,8 +56,14 @@ class Analysed:
 
     def quantity(self, name):
         """Values and errors, [P, A]."""
-        standing = Standing(self.design.layout.available[None], self.control)
-        value, error = self.design.quantities[name].compute(self.evidence, standing)
+        layout, quantity = self.design.layout, self.design.quantities[name]
+
+        def compute(control):
+            return quantity.compute(self.evidence, Standing(layout.available[None], control))
+
+        value, error = (
+            by_control(layout, self.control, compute) if quantity.follows == "control" else compute(self.control)
+        )
         return value[0], error[0]
 
 

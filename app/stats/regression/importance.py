@@ -110,6 +110,7 @@ class Importance:
     def _gather(self) -> None:
         weights = normalise(np.concatenate(self.log_weights, axis=1))
         x = np.concatenate(self.weighed + self.unweighed, axis=2)
+        self.weighed, self.unweighed = [x[..., : weights.shape[1]]], [x[..., weights.shape[1] :]]
         signed = np.full(x.shape[1:], 0.5 / x.shape[2])
         signed[:, : weights.shape[1]] += weights - 1 / weights.size
         self.draws = Draws(x.reshape(len(x), -1), signed)

@@ -16,6 +16,8 @@ from app.stats.regression.tuning import tune
 
 MOST_DRAWS = 2_000_000
 MOST_VALUES = 60_000_000
+# However many coefficients there are, there is room for the draws that a live analysis needs.
+ENOUGH_DRAWS = 160_000
 # Below this standard error the draws cost more than a careful proposal does.
 FINE = 0.008
 
@@ -81,7 +83,7 @@ class Sampler:
 
     def extend(self, factor: float) -> bool:
         """Divide the variance of estimates by about `factor`. False if the draws have failed or reached their limit."""
-        room = min(MOST_DRAWS, MOST_VALUES // len(self.keep)) / self._source.draws.weights.size
+        room = min(MOST_DRAWS, max(MOST_VALUES // len(self.keep), ENOUGH_DRAWS)) / self._source.draws.weights.size
         if room < 1.1 or self.diagnostics.failures:
             return False
         with np.errstate(all="ignore"):
@@ -109,10 +111,11 @@ class Sampler:
         The probability below it is drawn to the sampler's precision at a median, and in the tails to the smaller error
         that as many independent draws would give there.
         """
-        rough = self.draws.quantile(statistic(self.draws.x), share)[0]
-        wanted = self.precision * 2 * np.sqrt(share * (1 - share))
-        self.probability(lambda x: statistic(x) <= rough[..., None], lambda _: wanted)
-        return self.draws.quantile(statistic(self.draws.x), share)
+        draws = self.draws
+        first = draws.quantile(statistic(draws.x), share)
+        wanted = self.precision * 2 * np.sqrt(max(share * (1 - share), 0.02))
+        self.probability(lambda x: statistic(x) <= first[0][..., None], lambda _: wanted)
+        return first if self.draws is draws else self.draws.quantile(statistic(self.draws.x), share)
 
     def sample(self, count: int, rng: np.random.Generator) -> Reals:
         """New, equally weighted draws of all coefficients, for prediction."""

@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 from app.stats.arrays import Floats, Ints
 from app.stats.layout import Layout
+from app.stats.models.regression.domains import baselines
 from app.stats.models.regression.effects import ARM, INTERVAL, MAIN_SD, Effect, Time
 from app.stats.models.regression.families import CategoricalFamily, Family, HazardFamily
 from app.stats.models.regression.rows import OFFSET, Rows, Variables
@@ -28,16 +29,22 @@ class TooLargeError(ValueError):
 
 @dataclass(frozen=True)
 class Block:
-    """A term. A row has one of its columns, found by adding up `places`, or none where one of those is negative."""
+    """A term. A row has one of its columns, found by adding up `places`, or none where one of those is negative.
+
+    With `ARM` among its places, a row has such a column in each domain.
+    """
 
     term: Term
     places: Sequence[tuple[str, Ints]] = ()
     numbers: Sequence[tuple[str, float]] = ()
     """The numeric variables that multiply it, each with its divisor."""
+    joint: bool = False
+    """Whether its places name each domain's arm by that domain's own variable."""
 
 
 def _places(levels: int, chosen: Sequence[int], stride: int = 1) -> Ints:
-    places = np.full(levels, -100 * MOST_COEFFICIENTS)
+    """One more than the levels, so that NO_ARM has none."""
+    places = np.full(levels + 1, -100 * MOST_COEFFICIENTS)
     places[list(chosen)] = np.arange(len(chosen)) * stride
     return places
 
@@ -57,9 +64,11 @@ class Columns:
     def __init__(self, settings: Settings, layout: Layout, variables: Variables, family: Family) -> None:
         self.settings, self.layout, self.family, self.spreads = settings, layout, family, variables.spreads
         self.levels = {**variables.levels, LAYER: family.layers}
+        self.arm_variables, self.baselines = variables.arms, baselines(layout)
         mean, sd = family.intercept
         blocks = [Block(Term(np.full((1, 1), sd), mean=mean))] * family.has_intercept
-        blocks += self._implied() + [self._block(effect) for effect in settings.terms]
+        choices = [Effect.model_construct(of=(name,)) for name in variables.strata]
+        blocks += self._implied() + [self._block(effect) for effect in (*choices, *settings.terms)]
         self.timeless = len(blocks)
         if isinstance(settings.time, Time):
             blocks.append(self._block(settings.time.effect))
@@ -73,20 +82,20 @@ class Columns:
     def _implied(self) -> list[Block]:
         """Effects for the arms and intervals that no term covers."""
         arms, terms = self.layout.arms, self.settings.terms
-        own = [term for term in terms if not term.others]
+        own = [term for term in terms if not term.others and not term.joint]
         covered = {arm for term in own for arm in term.positions or term.arms or arms}
         rest = [index for index, arm in enumerate(arms) if arm not in covered and len(arms) > 1]
         # Alone, all arms are alike, and a difference has the default sd. Beside other terms the control is zero,
         # unless a walk over doses has taken that place for its lowest dose.
         sd = self.family.unit * MAIN_SD * (1 if own else 0.5**0.5)
         if own and not any(term.positions for term in own):
-            rest = [index for index in rest if index != self.layout.control]
+            rest = [index for index in rest if index not in self.baselines]
         blocks = [Block(Term(sd * np.eye(len(rest))), [(ARM, _places(len(arms), rest))])] if rest else []
         layers = self.family.layers
         if (
             isinstance(self.family, HazardFamily)
             and layers > 1
-            and all(term.of != (INTERVAL,) or term.arms for term in terms)
+            and all(term.of != (INTERVAL,) or term.differs_by_arm for term in terms)
         ):
             blocks.append(Block(Term(MAIN_SD * 0.5**0.5 * np.eye(layers)), [(LAYER, np.arange(layers))]))
         return blocks
@@ -98,7 +107,7 @@ class Columns:
             return range(0 if every else 1, self.levels[name])
         names = effect.positions or effect.arms or self.layout.arms
         arms = [self.layout.arms.index(arm) for arm in dict.fromkeys(names)]
-        return [arm for arm in arms if every or effect.arms or arm != self.layout.control]
+        return [arm for arm in arms if every or effect.arms or arm not in self.baselines]
 
     def _block(self, effect: Effect) -> Block:
         places, size, steps = [], 1, 1
@@ -111,6 +120,10 @@ class Columns:
                     raise TooLargeError
         if effect.arms and ARM not in effect.of:
             places.append((ARM, _places(self.levels[ARM], [self.layout.arms.index(arm) for arm in effect.arms], 0)))
+        for domain, arms in effect.joins(self.layout).items():
+            places.append((self.arm_variables[domain], _places(self.levels[ARM], arms, size if effect.domains else 0)))
+            if (size := size * (len(arms) if effect.domains else 1)) > MOST_COEFFICIENTS:
+                raise TooLargeError
 
         sd = effect.prior_sd(self.family.unit)
         if effect.walk:
@@ -122,14 +135,14 @@ class Columns:
         # A prior that the design states is for a unit of the factor, and a default one for its standard deviation.
         stated = effect.sd not in (None, "learnt")
         numbers = [(name, 1.0 if stated else self.spreads[name]) for name in effect.of if name in self.spreads]
-        return Block(term, places, numbers)
+        return Block(term, places, numbers, effect.joint)
 
     def _for_each_category(self, block: Block) -> Block:
         layers, term = self.family.layers, block.term
         if (layers - 1) * term.size > MOST_COEFFICIENTS:
             raise TooLargeError
         places = [*block.places, (LAYER, _places(layers, range(1, layers), term.size))]
-        return Block(replace(term, basis=np.kron(np.eye(layers - 1), term.basis)), places, block.numbers)
+        return replace(block, term=replace(term, basis=np.kron(np.eye(layers - 1), term.basis)), places=places)
 
     def matrix(self, rows: Rows, timeless: bool = False) -> tuple[Matrix, Floats | None]:
         """The matrix and the offsets of the rows (layer, row). Without time, they are those of the latest bucket."""
@@ -139,14 +152,19 @@ class Columns:
             rows = {name: np.tile(values, layers) for name, values in rows.items()}
         rows = {**rows, LAYER: np.arange(layers).repeat(count)}
         shape = (layers * count, self.starts[len(blocks)])
-        column, value = np.zeros((len(blocks), shape[0]), np.intp), np.ones((len(blocks), shape[0]))
-        for index, block in enumerate(blocks):
+        entries = [
+            (start, block, arm)
+            for start, block in zip(self.starts, blocks, strict=False)
+            for arm in (self.arm_variables if ARM in dict(block.places) and not block.joint else [ARM])
+        ]
+        column, value = np.zeros((len(entries), shape[0]), np.intp), np.ones((len(entries), shape[0]))
+        for index, (_, block, arm) in enumerate(entries):
             for name, places in block.places:
-                column[index] += places[rows[name]]
+                column[index] += places[rows[arm if name == ARM else name]]
             for name, divisor in block.numbers:
                 value[index] *= rows[name] / divisor
         which, row = np.nonzero(column >= 0)
-        at = (row, column[which, row] + np.array(self.starts)[which])
+        at = (row, column[which, row] + np.array([start for start, _, _ in entries], np.intp)[which])
         if shape[0] * shape[1] > LARGEST_DENSE:
             return csr_array((value[which, row], at), shape), self._offsets(rows)
         matrix = np.zeros(shape)

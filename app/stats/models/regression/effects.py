@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from app.errors import Problem
@@ -67,6 +68,12 @@ class Effect(Part):
 
     of: tuple[Name, ...] = Field((), max_length=4, description="Factors, `site`, `arm` or a hazard's `interval`.")
     arms: tuple[Label, ...] | None = Field(None, min_length=1, description="The only arms that have the effect.")
+    regimen: tuple[Label, ...] | None = Field(
+        None, min_length=2, description="An interaction: one effect for those on one of these arms in each domain."
+    )
+    domains: tuple[Name, ...] | None = Field(
+        None, min_length=2, max_length=3, description="An interaction for each combination of these domains' arms."
+    )
     sd: Sd | None = Field(None, description="The prior sd on the link scale. One that is learnt pools the levels.")
     mean: Number = 0
     walk: Literal[1, 2] | None = Field(None, description="The order of a random walk over the first name's levels.")
@@ -98,7 +105,22 @@ class Effect(Part):
 
     @property
     def differs_by_arm(self) -> bool:
-        return ARM in self.of or self.arms is not None
+        return ARM in self.of or self.arms is not None or self.joint
+
+    @property
+    def joint(self) -> bool:
+        """Whether it is an interaction of domains."""
+        return bool(self.regimen or self.domains)
+
+    def joins(self, layout: Layout) -> dict[int, list[int]]:
+        """The domains whose interaction it is, each with its arms that take part."""
+        arms = [layout.arms.index(arm) for arm in self.regimen or ()]
+        for domain in self.domains or ():
+            arms += np.flatnonzero(layout.in_domain[layout.domains.index(domain)] & ~layout.controls).tolist()
+        found: dict[int, list[int]] = {}
+        for arm in arms:
+            found.setdefault(int(layout.domain_of[arm]), []).append(arm)
+        return found
 
     @property
     def others(self) -> tuple[str, ...]:
@@ -111,24 +133,32 @@ class Effect(Part):
         if self.pooled:
             scale = TIME_SCALE[self.walk or 1] if TIME in self.of else GROUP_SCALE
             return HalfNormalSd.model_construct(half_normal=unit * scale)
-        return unit * (INTERACTION_SD if len(self.others) + self.differs_by_arm > 1 else MAIN_SD)
+        return unit * (INTERACTION_SD if self.joint or len(self.others) + self.differs_by_arm > 1 else MAIN_SD)
 
     def problems(self, layout: Layout, has_intervals: bool) -> Iterator[Problem]:
         known = [ARM, SITE, *layout.factors, *[INTERVAL] * has_intervals]
         for name in self.of:
             if name not in known:
                 yield Problem(unknown("factor", name, list(dict.fromkeys(known))), "of")
-        for field, arms in (("arms", self.arms), ("doses", self.doses), ("grid", self.grid)):
-            yield from (
-                Problem(unknown("arm", arm, layout.arms), field) for arm in arms or () if arm not in layout.arms
-            )
+        strangers = [
+            Problem(unknown("arm", arm, layout.arms), field)
+            for field in ("arms", "doses", "grid", "regimen")
+            for arm in getattr(self, field) or ()
+            if arm not in layout.arms
+        ]
+        strangers += [
+            Problem(unknown("domain", name, layout.domains), "domains")
+            for name in self.domains or ()
+            if name not in layout.domains
+        ]
+        yield from strangers or self._domain_problems(layout)
         levelled = [name for name in self.of if not isinstance(layout.factors.get(name), Numeric)]
         positions, field = self.positions, "grid" if self.grid else "doses"
         if len(set(self.of)) < len(self.of):
             yield Problem("a name is repeated", "of")
-        elif not self.of and self.arms is None:
+        elif not self.of and not self.differs_by_arm:
             yield Problem("name what the effect is of, or the arms that share it", "of")
-        elif self.pooled and not levelled:
+        elif self.pooled and not levelled and not self.domains:
             yield Problem("an sd can be learnt only from several levels, and this term has one coefficient", "sd")
         elif self.grid and (self.doses or self.walk != 1):
             yield Problem("a grid is a first-order walk that holds the doses: leave out `doses` and `walk`", "grid")
@@ -136,10 +166,20 @@ class Effect(Part):
             yield Problem("this makes a walk over the arms that it lists: leave out `arms`, and put arm first", field)
         elif len(set(positions.values())) < len(positions):
             yield Problem("two arms have the same dose", field)
-        elif self.walk and not positions and (self.of[0] not in levelled or self.of[0] in (ARM, SITE)):
+        elif self.walk and not positions and (not self.of or self.of[0] not in levelled or self.of[0] in (ARM, SITE)):
             yield Problem("a walk needs an order: give `doses`, or put a factor with ordered levels first", "walk")
         elif self.mean and (self.pooled or self.walk):
             yield Problem("pooled levels and walks are centred on zero: give their mean a term of its own", "mean")
+
+    def _domain_problems(self, layout: Layout) -> Iterator[Problem]:
+        field = "regimen" if self.regimen else "domains"
+        sharing = {layout.domain_of[layout.arms.index(arm)] for arm in self.positions or self.arms or ()}
+        if self.joint and (ARM in self.of or self.arms or (self.regimen and self.domains)):
+            yield Problem("an interaction of domains names its arms once: by `regimen` or by `domains`", field)
+        elif self.joint and len(self.joins(layout)) < max(2, len(self.domains or ())):
+            yield Problem("an interaction needs experimental arms from different domains", field)
+        elif len(sharing) > 1 and (self.positions or ARM not in self.of):
+            yield Problem("these arms are in different domains: for their interaction, use `regimen`", "arms")
 
     def describe(self, unit: float) -> str:
         what = " by ".join(self.of) or "one effect"
@@ -148,6 +188,10 @@ class Effect(Part):
             what += f" (doses {doses})"
         if self.arms:
             what += f" for {listed(self.arms)}"
+        if self.regimen:
+            what += f" for the combination of {listed(self.regimen)}"
+        if self.domains:
+            what += f" for each combination of experimental arms from {listed(self.domains)}"
         sd = self.prior_sd(unit)
         spread = f"an sd of {sd:g}" if isinstance(sd, float) else str(sd)
         if self.walk:

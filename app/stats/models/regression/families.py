@@ -185,9 +185,20 @@ class OrdinalFamily(LevelsFamily):
         self.cutpoints = ordinal.cutpoints
         return [self.cutpoints.term], ordinal
 
-    def law(self, eta: Reals, x: Reals) -> Reals:
+    def _cuts(self, x: Reals) -> Reals:
         with np.errstate(divide="ignore"):
-            return level_chances(self.cutpoints.cuts(x[: self.own]).astype(eta.dtype)[:, None], eta)
+            return self.cutpoints.cuts(x[: self.own]).astype(x.dtype)
+
+    def law(self, eta: Reals, x: Reals) -> Reals:
+        return level_chances(self._cuts(x)[:, None], eta)
+
+    def parameter(self, eta: Reals, x: Reals) -> Reals:
+        """The lowest score, and each step up times the chance of taking it. Odds save an exponential for each level."""
+        odds, scores = np.exp(eta[0].clip(-40, 40)), self.endpoint.values
+        total, work = np.zeros_like(odds), np.empty_like(odds)
+        for step, cut in zip(np.diff(scores).tolist(), np.exp(self._cuts(x).clip(-60, 60)), strict=True):
+            total += np.divide(step, np.add(odds, cut, out=work), out=work)
+        return np.asarray(float(scores[0]) + odds * total)
 
 
 class CategoricalFamily(LevelsFamily):

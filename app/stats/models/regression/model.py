@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from typing import Literal
+from typing import ClassVar, Literal
 from zlib import crc32
 
 import numpy as np
@@ -18,6 +18,7 @@ from app.stats.factors import Numeric
 from app.stats.layout import Layout
 from app.stats.models.base import BaseModel
 from app.stats.models.regression.alike import Likeness, adjusted_factors
+from app.stats.models.regression.domains import MOST_REGIMENS, interacting
 from app.stats.models.regression.effects import ARM, INTERVAL, Effect, Time
 from app.stats.models.regression.families import FAMILIES
 from app.stats.models.regression.mixture import AveragedRegression, describe_effects, overlaps, with_effect_priors
@@ -42,6 +43,8 @@ class Incidence(Binary):
 class Regression(Settings, BaseModel):
     kind: Literal["regression"]
     effect_priors: dict[Label, Prior] | None = Field(None, description="On an arm's effect against the control.")
+
+    handles_domains: ClassVar[bool] = True
 
     @property
     def treats_time(self) -> bool:
@@ -74,6 +77,7 @@ class Regression(Settings, BaseModel):
             fixed = Regression.model_construct(**stated | {"terms": self.terms + terms, "effect_priors": None})
             return fixed.fit_with((), name, cut, effort)
         endpoint, likeness = cut.endpoints[self.endpoint], Likeness.of(self, cut.layout)
+        linked = interacting(self, cut.layout)
 
         def fail(row: int, cause: str) -> None:
             effort.failures[row] = f"model {name}: {cause}"
@@ -84,6 +88,7 @@ class Regression(Settings, BaseModel):
                 cut.layout,
                 endpoint,
                 likeness,
+                linked,
                 people=cut.participants(index, self.endpoint),
                 seed=(int(seed), crc32(name.encode())),
                 precision=effort.precision.sampled,
@@ -92,8 +97,7 @@ class Regression(Settings, BaseModel):
             for index, (row, seed) in enumerate(zip(cut.rows, effort.seeds, strict=True))
         ]
         thresholds = np.array([each for each in effort.thresholds.get(name, ()) if 0 < each < 1])
-        parallel = endpoint.type != "categorical" and not self.modifiers
-        return RegressionPosterior(trials, np.concatenate([thresholds, 1 - thresholds]), parallel)
+        return RegressionPosterior(trials, np.concatenate([thresholds, 1 - thresholds]))
 
     def describe(self, endpoints: Mapping[str, Endpoint]) -> str:
         return describe(self, self.endpoint, endpoints[self.endpoint]) + describe_effects(self.effect_priors or {})
@@ -114,16 +118,26 @@ class Regression(Settings, BaseModel):
             yield Problem(f"{self.endpoint} is followed for only {endpoint.due_days:g} days", "at_day")
         for name in sorted({ARM, INTERVAL} & layout.factors.keys()):
             yield Problem(f"a regression has its own meaning for {name!r}: give the factor another name", "terms")
+        yield from list(self._term_problems(layout, endpoint)) or self._regimen_problems(layout)
+        yield from effect_problems(self.effect_priors or {}, layout, endpoint)
+        yield from overlaps(self.effect_priors or {}, [term for term in self.terms if not term.joint])
+        yield from (Problem(cause, "prior") for cause in self._prior_faults(endpoint))
+        yield from (Problem(cause, "offset") for cause in self._offset_faults(layout, endpoint))
+        yield from (Problem(cause, "prevalence") for cause in self._prevalence_faults(layout))
+
+    def _term_problems(self, layout: Layout, endpoint: Endpoint) -> Iterator[Problem]:
         for index, term in enumerate(self.terms):
             for problem in term.problems(layout, endpoint.type == "time_to_event"):
                 yield replace(problem, field=f"terms.{index}.{problem.field}")
             if term in self.terms[:index]:
                 yield Problem("the term is repeated", f"terms.{index}")
-        yield from effect_problems(self.effect_priors or {}, layout, endpoint)
-        yield from overlaps(self.effect_priors or {}, self.terms)
-        yield from (Problem(cause, "prior") for cause in self._prior_faults(endpoint))
-        yield from (Problem(cause, "offset") for cause in self._offset_faults(layout, endpoint))
-        yield from (Problem(cause, "prevalence") for cause in self._prevalence_faults(layout))
+
+    def _regimen_problems(self, layout: Layout) -> Iterator[Problem]:
+        most = max(layout.in_domain[linked].sum(1).prod(dtype=float) for linked in interacting(self, layout))
+        if most > MOST_REGIMENS:
+            yield Problem(
+                f"domains that interact may have {MOST_REGIMENS} regimens, and these have {most:,.0f}", "terms"
+            )
 
     def _prevalence_faults(self, layout: Layout) -> Iterator[str]:
         if self.prevalence is None:

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from app.stats.arrays import Bools, Estimate, Floats, Ints, pack
+from app.stats.arrays import Bools, Estimate, Floats, Ints
 from app.stats.contrast import Scale, contrast, neutral
+from app.stats.layout import NO_ARM
 from app.stats.models.regression.forecast import Forecast
 from app.stats.models.regression.report import report
 from app.stats.models.regression.standard import Standardised
@@ -42,33 +43,45 @@ class RegressionPosterior:
     trials: Sequence[Trial]
     thresholds: Floats
     """The probabilities that rules compare with, and their complements."""
-    parallel: bool
-    """Whether arms differ by the same amount for everybody, so that their predictors put them in order."""
 
     def __getitem__(self, index: Ints) -> "RegressionPosterior":
         return replace(self, trials=[self.trials[each] for each in index])
 
     def best(self, contenders: Bools) -> Estimate:
-        def wins(question: Question, x: Reals) -> Reals:
-            values = (question.view.linear if self.parallel else question.view.parameters)(x)[question.arms]
-            top = values == (values.max(0) if question.trial.endpoint.sign > 0 else values.min(0))
+        """With several domains, Pr(the arm is in the best regimen). Ordinal outcomes rank by their odds ratio."""
+        value, error = np.where(contenders, np.nan, 0), np.zeros(contenders.shape)
+        for index, trial in enumerate(self.trials):
+            for population, domain in np.ndindex(contenders.shape[1], len(trial.layout.domains)):
+                arms = np.flatnonzero(contenders[index, population] & trial.layout.in_domain[domain]).tolist()
+                if len(arms) == 1:
+                    value[index, population, arms] = 1
+                elif arms and (view := trial.contest(population, domain, contenders[index, population])):
+                    answer = self._best(Question(trial, view, index, population, arms), domain)
+                    value[index, population, arms], error[index, population, arms] = answer
+        return Estimate(value, error)
+
+    def _best(self, question: Question, domain: int) -> Answer:
+        trial, view = question.trial, question.view
+        holds = (view.options[:, domain] == np.array(question.arms)[:, None]).astype(np.float32)
+
+        def wins(x: Reals) -> Reals:
+            values = (view.linear if view.parallel or trial.endpoint.type == "ordinal" else view.parameters)(x)
+            top = values == (values.max(0) if trial.endpoint.sign > 0 else values.min(0))
             return np.asarray(top / top.sum(0, dtype=np.float32))
 
-        value, error = np.where(contenders, np.nan, 0), np.zeros(contenders.shape)
-        for (index, population), wanted in np.ndenumerate(pack(contenders)):
-            arms, trial = np.flatnonzero(contenders[index, population]).tolist(), self.trials[index]
-            if len(arms) == 1:
-                value[index, population, arms] = 1
-            elif arms and (view := trial.view(population, int(wanted))):
-                question = Question(trial, view, index, population, arms)
-                found, error[index, population, arms] = self._probability(question, partial(wins, question))
-                value[index, population, arms] = found / found.sum()
-        return Estimate(value, error)
+        if len(view.options) == len(question.arms):
+            found, error = self._probability(question, wins)
+        else:
+            found, error = self._probability(question, lambda x: holds @ wins(x))
+            if (key := (question.population, (view.options[0] == NO_ARM).tobytes())) not in trial.regimens:
+                draws = view.fit.sampler.draws
+                trial.regimens[key] = view.options, *draws.probability(wins(draws.x))
+        return found / found.sum(), error
 
     def contrast_above(self, reference: Ints, scale: Scale, amount: Floats | float) -> Estimate:
         def answer(question: Question) -> Answer:
             other, limit = reference[question.index], self._own(amount, question)
-            if self.parallel and (limit == neutral(scale)).all():
+            if question.view.parallel and (limit == neutral(scale)).all():
                 return self._probability(
                     question, lambda x: (eta := question.view.linear(x))[question.arms] > eta[other]
                 )
@@ -134,10 +147,13 @@ class RegressionPosterior:
     def _questions(self, reference: Ints | None) -> Iterator[Question]:
         _, populations, arms = self._shape
         for index, trial in enumerate(self.trials):
-            other = 0 if reference is None else 1 << int(reference[index])
+            other, asked, domain_of = 0, list(range(arms)), trial.layout.domain_of
+            if reference is not None:
+                other = 1 << int(reference[index])
+                asked = np.flatnonzero(domain_of == domain_of[reference[index]]).tolist()
             for population in range(populations):
                 by_view: dict[Standardised, list[int]] = {}
-                for arm in range(arms):
+                for arm in asked:
                     if 1 << arm != other and (view := trial.view(population, 1 << arm | other, compared=other > 0)):
                         by_view.setdefault(view, []).append(arm)
                 yield from (Question(trial, view, index, population, some) for view, some in by_view.items())

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from app.stats.factors import SITE
+from app.stats.layout import NO_ARM
 from app.stats.models.regression.effects import ARM, INTERVAL, TIME
 from app.stats.models.regression.families import HazardFamily
 from app.stats.models.regression.fit import Fit
@@ -23,8 +24,24 @@ def report(trial: Trial) -> dict[str, Any]:
         "method": "regression",
         "standard_error": trial.precision,
         "fits": [_sampling(fit) for fit in fits],
+        **({"regimens": _regimens(trial)} if trial.regimens else {}),
         "checks": _checks(trial, fits[0]) if fits and not fits[0].sampler.diagnostics.failures else [],
     }
+
+
+def _regimens(trial: Trial) -> list[dict[str, Any]]:
+    """Where domains interact, each combination's probability of being the best, before any rule acted."""
+    layout = trial.layout
+    return [
+        {
+            "population": layout.populations[population],
+            "arms": [layout.arms[arm] for arm in arms if arm != NO_ARM],
+            "best": float(value),
+            "error": float(error),
+        }
+        for (population, _), found in trial.regimens.items()
+        for arms, value, error in zip(*found, strict=True)
+    ]
 
 
 def _sampling(fit: Fit) -> dict[str, Any]:
@@ -48,8 +65,9 @@ def _labels(trial: Trial, name: str) -> Sequence[str]:
 
 def _checks(trial: Trial, fit: Fit) -> list[dict[str, Any]]:
     """Totals in each arm at each level of each variable, where a term that the model lacks would show."""
-    rows = {name: each for name, each in fit.cells.items() if name in fit.variables.levels and name != SITE}
-    labels = {name: _labels(trial, name) for name in rows}
+    variables = fit.variables
+    rows = {name: fit.cells[name] for name in variables.levels if name not in (SITE, *variables.strata)}
+    labels = {name: _labels(trial, ARM if name in variables.arms else name) for name in rows}
     if isinstance(family := fit.family, HazardFamily):
         rows = {name: np.tile(each, family.layers) for name, each in rows.items()}
         rows[INTERVAL] = np.arange(family.layers).repeat(len(fit.cells[ARM]))
@@ -58,13 +76,18 @@ def _checks(trial: Trial, fit: Fit) -> list[dict[str, Any]]:
     if not count:
         return []
     groups: list[dict[str, str | None]] = []
-    group_of = []
-    for name, levels in rows.items():
-        codes, group = np.unique(levels * len(arms) + rows[ARM], return_inverse=True)
-        group_of.append(len(groups) + group)
-        for level, arm in zip(*np.divmod(codes, len(arms)), strict=True):
-            groups.append({"arm": arms[arm], "by": name, "level": labels[name][level]})
-    members = csr_array((np.ones(count * len(rows)), (np.concatenate(group_of), np.tile(np.arange(count), len(rows)))))
+    group_of, row_of = [], []
+    for index, own in enumerate(variables.arms):
+        for name in (name for name in rows if name not in variables.arms[:index]):
+            counted = np.flatnonzero((rows[own] != NO_ARM) & (rows[name] != NO_ARM))
+            codes, group = np.unique((rows[name] * len(arms) + rows[own])[counted], return_inverse=True)
+            group_of.append(len(groups) + group)
+            row_of.append(counted)
+            by = ARM if name in variables.arms else name
+            for level, arm in zip(*np.divmod(codes, len(arms)), strict=True):
+                groups.append({"arm": arms[arm], "by": by, "level": labels[name][level]})
+    at = np.concatenate(group_of), np.concatenate(row_of)
+    members = csr_array((np.ones(len(at[0])), at), (len(groups), count))
     rng = np.random.default_rng(trial.seed)
     check = vars(predictive_check(fit.likelihood, fit.sampler.sample(REPLICATES, rng), members, rng))
     return [

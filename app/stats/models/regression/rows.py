@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from app.stats.arrays import Ints
 from app.stats.cut import Participants
 from app.stats.factors import SITE, Numeric
-from app.stats.layout import Layout
+from app.stats.layout import NO_ARM, Layout
+from app.stats.models.regression.domains import arm_variables
 from app.stats.models.regression.effects import ARM, INTERVAL, TIME, Time
 from app.stats.models.regression.settings import Settings
 
@@ -27,6 +28,22 @@ class Variables:
     rows: Rows
     levels: Mapping[str, int]
     spreads: Mapping[str, float]
+    arms: tuple[str, ...] = (ARM,)
+    """The variable that holds each domain's arm, which is NO_ARM for those not randomized there."""
+    strata: tuple[str, ...] = ()
+    """Variables that tell apart those who had different choices in a domain."""
+
+    def in_domains(self, layout: Layout, regimen: Ints, strata: Ints) -> "Variables":
+        """With the arms and the strata [D, n] of several domains."""
+        arms = dict(zip(arm_variables(layout), regimen, strict=True))
+        choices = {f"choice in {name}": each for name, each in zip(layout.domains, strata, strict=True) if each.any()}
+        levels = dict.fromkeys(arms, len(layout.arms)) | {name: int(each.max()) + 1 for name, each in choices.items()}
+        return Variables(self.rows | arms | choices, {**self.levels, **levels}, self.spreads, (*arms,), (*choices,))
+
+    def given(self, rows: Rows, regimen: Ints) -> Rows:
+        """The rows, had they received the arms [row, D]. NO_ARM leaves a domain as it is."""
+        pairs = zip(self.arms, regimen.T, strict=True)
+        return rows | {name: np.where(arm == NO_ARM, rows[name], arm) for name, arm in pairs}
 
     @classmethod
     def of(cls, settings: Settings, layout: Layout, people: Participants) -> "Variables":
@@ -61,8 +78,8 @@ class Variables:
             return rows, np.arange(count)
         code, size = np.zeros(count, np.intp), 1
         for values in (*rows.values(), *apart):
-            width = int(values.max(initial=0)) + 1
-            code, size = code * width + values, size * width
+            width = int(values.max(initial=0)) + 1 - NO_ARM
+            code, size = code * width + (values - NO_ARM), size * width
             if size > 10 * count:
                 code, size = np.unique(code, return_inverse=True)[1], count
         example = np.full(size, -1)

@@ -13,7 +13,7 @@ def describe(settings: Settings, name: str, endpoint: Endpoint) -> str:
     if isinstance(prior, InterceptPrior) and prior.residual_sd:
         unit = prior.residual_sd
     sentences = [f"A {_family(settings, endpoint)} regression of {name}.", _baseline(settings, endpoint, unit)]
-    if any(not term.others for term in settings.terms):
+    if any(not term.others and not term.joint for term in settings.terms):
         sentences.append(f"An arm that no term covers has its own effect, with a prior sd of {MAIN_SD * unit:g}.")
     else:
         sentences.append(
