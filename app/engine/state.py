@@ -140,7 +140,8 @@ class State(Batch):
 
     def standing(self, layout: Layout) -> Standing:
         recruiting = (self.status != DROPPED) & (self.status != PLANNED) & self.accruing[..., None]
-        return Standing(self.contenders(layout), self.control, recruiting, self.size)
+        capacity = np.where(self.graduated, self.limit, layout.capacity)
+        return Standing(self.contenders(layout), self.control, recruiting, self.size, capacity)
 
 
 @dataclass(frozen=True)

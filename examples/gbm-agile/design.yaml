@@ -26,7 +26,7 @@ models:
 quantities:
   p_strong: {kind: benefit, model: survival, scale: ratio, margin: 0.3}
   p_benefit: {kind: benefit, model: survival, scale: ratio}
-  p_success: {kind: predictive, model: survival, scale: ratio, size: {events: 250}, above: 0.98}
+  p_success: {kind: predictive, model: survival, scale: ratio, size: max, above: 0.98}
 allocation:
   kind: adaptive
   weight: "p_strong + 0.01"

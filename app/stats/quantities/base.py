@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from app.errors import Problem
-from app.stats.arrays import Bools, Estimate, Ints
+from app.stats.arrays import Bools, Estimate, Floats, Ints
 from app.stats.contrast import Scale
 from app.stats.endpoints import Endpoint
 from app.stats.evidence import Evidence
@@ -28,6 +28,8 @@ class Standing(NamedTuple):
     """[T, K, A]: the arms that those still to come can get, now or after a pause."""
     size: Ints | None = None
     """[T]: the most participants that the trial will have."""
+    capacity: Floats | None = None
+    """[T, A]: the most that each arm will have in its present stage."""
 
 
 class BaseQuantity(Part):
