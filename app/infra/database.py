@@ -1,11 +1,13 @@
 """Connections and transactions that behave alike on SQLite and PostgreSQL."""
 
+import fcntl
 import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import UTC, datetime
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import orjson
@@ -45,10 +47,20 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction, durable when the block ends and rolled back if it raises."""
-        with self._writer, self.engine.connect() as connection:
+        with self._writer, self._turn(), self.engine.connect() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN ISOLATION LEVEL READ COMMITTED")
             yield connection
             connection.commit()
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """Processes queue on a file's lock, so that an allocation gets in between two chunks of a worker's import."""
+        if not (self.is_sqlite and self.engine.url.database):
+            yield
+            return
+        with Path(f"{self.engine.url.database}-writers").open("ab", buffering=0) as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield
 
     def upsert(self, table: Table) -> Insert:
         """An insert that replaces the row with the same primary key."""
