@@ -68,7 +68,7 @@ def _copy(source: Connection, target: Connection) -> int:
             keys = [raw.c[part.name] for part in each.primary_key]
             batch = query = select(raw).order_by(*keys).limit(BATCH)
             while rows := source.execute(batch).mappings().all():
-                target.execute(raw.insert(), rows)
+                target.execute(raw.insert(), list(map(dict, rows)))
                 count += len(rows)
                 batch = query.where(tuple_(*keys) > tuple(rows[-1][part] for part in keys))
     return count
