@@ -98,6 +98,8 @@ class Sensitivity(Part):
             if model.treats_time and not other.treats_time:
                 yield Problem(f"say how the model treats time, as {name} does", f"priors.{label}.model.time")
             yield from within(f"priors.{label}", other.problems(layout, endpoints))
+            if other.impute:
+                yield from within(f"priors.{label}", other.impute.problems(other, other.endpoint, layout, endpoints))
             estimand = other.estimand(endpoints[other.endpoint])
             for own, quantity in quantities.items():
                 faults = (
