@@ -1,6 +1,7 @@
 """Predictive probabilities and imputation: speed beside a peer, and long checks.
 
 python -m benchmarks.prediction goldilocks   one core, beside R's goldilocks 0.6.0, which must be installed
+python -m benchmarks.prediction i-spy-2      a simulated look of that example, in fits of a reference regression
 python -m benchmarks.prediction published    that package's published cases
 python -m benchmarks.prediction dropout      bias and coverage when participants leave after a bad visit
 """
@@ -9,9 +10,15 @@ import subprocess
 import sys
 import time
 
+import numpy as np
+
 from app.simulation.local import simulate
 from app.simulation.plan import Plan
+from app.simulation.runner import play
+from app.simulation.streams import Streams
+from app.stats.regression.sampler import Sampler
 from tests.prediction import dropout, goldilocks
+from tests.regression.reference_models import build
 from tests.simulation.worlds import example
 
 PEER = """
@@ -38,6 +45,25 @@ def beside_goldilocks(trials=1000, peer_trials=30):
         print(f"{name}: {1000 * ours:.1f} ms a trial; goldilocks {1000 * theirs:.0f} ms; {theirs / ours:.0f} times")
 
 
+def i_spy_look(trials=10):
+    """Everything that simulated trials cost, by look. After each round of looks, the reference model M2 is fitted."""
+    design, scenarios = example("i-spy-2")
+    looks, fits = [], []
+
+    def fit_m2(analysis, _):
+        looks.append(len(analysis.proposal.failed))
+        start = time.process_time()
+        model, keep, events = build("M2")
+        Sampler(model, np.random.default_rng(len(fits)), 0.01, keep).probability(events)
+        fits.append(time.process_time() - start)
+
+    start = time.process_time()
+    for name in scenarios.scenarios:
+        play(design, scenarios.complete(name), Streams(1, range(trials)), fit_m2)
+    look, fit = 1000 * (time.process_time() - start - sum(fits)) / sum(looks), 1000 * np.mean(fits)
+    print(f"{sum(looks)} looks: {look:.1f} ms each; M2 {fit:.1f} ms; {look / fit:.2f} fits")
+
+
 def published(trials=4000):
     for case in goldilocks.CASES:
         for name, value, error, theirs, their_error in goldilocks.compared(case, trials):
@@ -55,4 +81,6 @@ def with_dropout(trials=2000):
 
 
 if __name__ == "__main__":
-    {"goldilocks": beside_goldilocks, "published": published, "dropout": with_dropout}[sys.argv[1]]()
+    {"goldilocks": beside_goldilocks, "i-spy-2": i_spy_look, "published": published, "dropout": with_dropout}[
+        sys.argv[1]
+    ]()

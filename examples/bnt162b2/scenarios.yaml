@@ -5,4 +5,4 @@ scenarios:
   efficacy_50: {truth: {covid: {placebo: 0.0000360, vaccine: 0.0000180}}}
   efficacy_60: {truth: {covid: {placebo: 0.0000360, vaccine: 0.0000144}}}
   efficacy_70: {truth: {covid: {placebo: 0.0000360, vaccine: 0.0000108}}}
-  outbreak: {accrual: {per_day: 1}, truth: {covid: {placebo: 0.008, vaccine: 0.004}}}
+  outbreak: {accrual: {per_day: 0.2}, truth: {covid: {placebo: 0.008, vaccine: 0.004}}}

@@ -19,12 +19,12 @@ models:
       # Made-up earlier data, worth 20 participants: failures and successes at one visit (rows) by those at the next.
       earlier: {tables: [[[4, 2], [1, 13]], [[4, 1], [1, 14]], [[4, 1], [1, 14]], [[4, 1], [1, 14]]]}
 quantities:
-  p_non_inferior: {kind: benefit, model: primary, margin: -0.1}
-  p_now: {kind: predictive, model: primary, margin: -0.1, size: now, above: 0.975}
-  p_max: {kind: predictive, model: primary, margin: -0.1, size: max, above: 0.975}
+  p_non_inferior: {kind: benefit, model: primary, margin: -0.15}
+  p_now: {kind: predictive, model: primary, margin: -0.15, size: now, above: 0.975}
+  p_max: {kind: predictive, model: primary, margin: -0.15, size: max, above: 0.975}
 allocation: {kind: blocks}
-looks: {count: participants, first: 300, every: 100, after_accrual: [365]}
-max_participants: 700
+looks: {count: participants, first: 140, every: 60, after_accrual: [365]}
+max_participants: 320
 rules:
   - {name: early_claim, when: "not accruing and p_now > 0.99", then: stop_trial, verdict: success, at: interim}
   - {name: enough, when: "p_now > 0.9", then: end_accrual, at: interim}

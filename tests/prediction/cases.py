@@ -1,6 +1,7 @@
 """Two-arm designs with one model, and their quantities."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -29,9 +30,9 @@ def predictive(size, **settings):
     )
 
 
-def computed(design, participants, day=0.0, precision=LIVE, population=0):
+def computed(design, participants, day=0.0, precision=LIVE, population=0, strata=None):
     """Each quantity's value and error for the last arm."""
-    cut = design.cut(data_of(design, participants), day)
+    cut = replace(design.cut(data_of(design, participants), day), strata=strata)
     evidence = Evidence(design.models, cut, Effort(precision, np.array([1])))
     standing = State.initial(design).standing(design.layout)
     found = {name: each.compute(evidence, standing) for name, each in design.quantities.items()}

@@ -111,7 +111,7 @@ def test_an_unadjusted_test_is_refused_where_the_case_mix_moves():
         {"p_max": predictive("max"), "p_best": {"kind": "best"}},
         factors=SEVERITY,
         arms=[{"id": "usual", "control": True}, {"id": "drug"}, {"id": "other", "eligible": "severity == 'mild'"}],
-        allocation={"kind": "adaptive", "weight": "p_best", "control_share": 0.4},
+        allocation={"kind": "adaptive", "weight": "p_best"},
         rules=[rule("p_max < 0.1", "drop_arm")],
     )
     with pytest.raises(InputError, match="case mix"):

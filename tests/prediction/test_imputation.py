@@ -1,5 +1,10 @@
 """Longitudinal models, against closed forms, brute force and calibration."""
 
+import csv
+import json
+from collections import defaultdict
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -8,8 +13,9 @@ from app.engine.records import data_of
 from app.errors import InputError
 from app.stats.imputation.gaps import find_gaps
 from app.stats.posterior import SIMULATED
-from tests.engine.trials import results_of
+from tests.engine.trials import BY_SEVERITY, CONTROL, MILD, SEVERE, SEVERITY, results_of
 from tests.prediction.cases import CONTINUOUS, assert_agrees, computed, lower_rate, predictive, two_arms, visited
+from tests.samples import samples  # noqa: F401
 
 VISITS = {"visits": {"early": 10, "last": 20}}
 KEYS = ["y.early", "y"]
@@ -84,6 +90,57 @@ def test_a_regression_on_imputed_binary_outcomes_agrees_with_the_conjugate_model
     )
     assert 0.1 < plain["p"][0] < 0.9
     assert regression["p"][0] == pytest.approx(plain["p"][0], abs=0.02)
+
+
+@pytest.mark.parametrize("size", ["now", 500])
+@pytest.mark.parametrize("binary", [False, True])
+def test_a_regressions_prediction_counts_what_the_visits_have_shown(size, binary):
+    """The conjugate model completes the data, and the regression uses the normal approximation."""
+    rng = np.random.default_rng(8)
+    a, c = correlated(rng, 150, 60, 0.17), correlated(rng, 150, 60)
+    a, c = (np.where(np.isnan(each), NONE, each > 0) if binary else each for each in (a, c))
+    endpoint, quantities = VISITS | ({"better": "higher"} if binary else CONTINUOUS), {"p": predictive(size, above=0.9)}
+    completed, approximated = (
+        computed(
+            two_arms(quantities, endpoint, {"kind": kind, "prior": "reference", "impute": {}}), both_arms(a, c), 25
+        )
+        for kind in ("conjugate", "regression")
+    )
+    assert 0.05 < completed["p"][0] < 0.95
+    assert approximated["p"][0] == pytest.approx(completed["p"][0], abs=0.03)
+
+
+def test_imputed_arms_are_compared_on_one_case_mix():
+    """The arm has mostly mild participants and the control mostly severe ones. Within each, they are alike."""
+    mild, severe = binary_rows([[16, 1], [2, 1]], [2, 0]), binary_rows([[2, 2], [2, 14]], [0, 2])
+    people = visited("a", KEYS, mild * 4, MILD) + visited("c", KEYS, mild, MILD)
+    people += visited("a", KEYS, severe, SEVERE) + visited("c", KEYS, severe * 4, SEVERE)
+    design = two_arms(BENEFIT, VISITS, {"impute": {}}, factors=SEVERITY, populations=BY_SEVERITY)
+    assert computed(design, people, 25, SIMULATED)["benefit"][0] > 0.999
+    found = computed(design, people, 25, SIMULATED, strata=np.array([[0, 1]]))
+    assert found["benefit"][0] == pytest.approx(0.5, abs=0.05)
+
+
+def test_cervical_dystonia_agrees_with_a_mixed_model(samples):  # noqa: F811
+    """The mixed model shares nothing between arms, so this borrows the least. Priors and REML still differ a little."""
+    scores = defaultdict(lambda: [NONE] * 6)
+    with (samples / "trials/cdystonia.csv").open() as file:
+        for row in csv.DictReader(file):
+            place = (0, 2, 4, 8, 12, 16).index(int(row["week"]))
+            scores[int(row["site"]), int(row["id"]), row["treat"]][place] = float(row["twstrs"] or "nan")
+    treat, rows = np.array([key[2] for key in sorted(scores)]), np.array([scores[key][:5] for key in sorted(scores)])
+    rows[0::4, 3:] = rows[1::4, 4:] = NONE
+    visits = {"visits": {f"week_{week}": 7 * week for week in (0, 2, 4, 8, 12)}}
+    model = {"kind": "regression", "prior": "reference", "impute": {"borrow": 0.5}}
+    quantities = {name: {"kind": "effect", "probability": stats.norm.cdf(z)} for name, z in (("low", -1), ("high", 1))}
+    reference = json.loads((Path(__file__).parents[1] / "reference/imputation_cdystonia.json").read_text())
+    for dose, code, other in (("5000", "2", "1"), ("10000", "1", "2")):
+        design = two_arms(quantities, CONTINUOUS | visits, model, arms=[CONTROL, {"id": "b"}, {"id": "a"}])
+        keys, arms = list(design.endpoints["y"].series("y")), {"c": "3", "b": other, "a": code}
+        found = computed(design, [each for arm in arms for each in visited(arm, keys, rows[treat == arms[arm]])], 90)
+        low, high, expected = found["low"][0], found["high"][0], reference["week_12_against_placebo"][dose]
+        assert (low + high) / 2 == pytest.approx(expected["mean"], abs=0.1 * expected["sd"])
+        assert (high - low) / 2 == pytest.approx(expected["sd"], rel=0.1)
 
 
 def test_an_auxiliary_endpoint_in_bins_serves_as_a_visit_does():

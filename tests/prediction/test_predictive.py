@@ -5,8 +5,13 @@ import pytest
 from scipy import stats
 
 from app.engine.records import Participant, Report
+from app.engine.state import State
 from app.errors import InputError
-from app.stats.posterior import SIMULATED
+from app.simulation.runner import play
+from app.simulation.streams import Streams
+from app.stats.evidence import Evidence
+from app.stats.models.regression.signatures import Signatures
+from app.stats.posterior import SIMULATED, Effort
 from tests.engine.trials import BY_SEVERITY, MILD, SEVERE, SEVERITY, rated, valued, waiting
 from tests.prediction.cases import (
     CONTINUOUS,
@@ -18,6 +23,7 @@ from tests.prediction.cases import (
     predictive,
     two_arms,
 )
+from tests.simulation.worlds import example
 
 REFERENCE = {"prior": "reference"}
 REGRESSION = {"kind": "regression"}
@@ -175,6 +181,35 @@ def test_so_does_one_of_a_time_to_event(settings):
     )
     assert 0.1 < plain < 0.9
     assert regression == pytest.approx(plain, abs=0.04)
+
+
+def test_signatures_together_are_what_each_is_alone(monkeypatch):
+    design, scenarios = example("i-spy-2")
+    cut = design.cut(play(design, scenarios.complete("no_effect"), Streams(1, range(1)), looks=3).cohort.data, 270)
+    standing = State.initial(design).standing(design.layout)
+
+    def estimates():
+        evidence = Evidence(design.models, cut, Effort(SIMULATED, np.array([1])))
+        assert evidence.posterior("primary").trials[0].people.doubt
+        return np.stack([each.compute(evidence, standing) for each in design.quantities.values()], 1), evidence
+
+    (together, error), evidence = estimates()
+    assert Signatures.of(evidence.posterior("primary").trials[0], 0)
+    monkeypatch.setattr(Signatures, "of", lambda *_: None)
+    (alone, other_error), _ = estimates()
+    assert (np.isnan(together) == np.isnan(alone)).all()
+    assert np.nanmax(abs(together - alone) / np.hypot(error, other_error)) < 4
+
+
+def test_a_regression_with_a_mixture_prior_predicts_between_its_components():
+    def chance(prior):
+        model = REGRESSION | {"effect_priors": {"a": prior}}
+        design = two_arms({"p": predictive({"new_trial": 300}, test="proportions")}, model=model)
+        return computed(design, rated(a=(12, 40), c=(16, 40)), precision=SIMULATED)["p"][0]
+
+    hopeful, doubtful = ({"mean": mean, "sd": 0.2} for mean in (-0.8, 0))
+    mixed = {"mixture": [{"weight": 0.5, "prior": each} for each in (hopeful, doubtful)]}
+    assert chance(doubtful) + 0.2 < chance(mixed) < chance(hopeful) - 0.2
 
 
 @pytest.mark.parametrize("model", [REFERENCE, REFERENCE | REGRESSION], ids=["conjugate", "regression"])

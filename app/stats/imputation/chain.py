@@ -5,12 +5,13 @@ depends on the latest visit does not bias them. A cell's own chances have the co
 """
 
 from collections.abc import Callable, Sequence
+from copy import copy
 
 import numpy as np
 
 from app.stats.arrays import Floats, Ints
 from app.stats.imputation.history import History, Law
-from app.stats.imputation.settings import Imputation
+from app.stats.imputation.settings import MOST_STATES, Imputation
 
 
 class Chain:
@@ -37,6 +38,16 @@ class Chain:
             shares = common.sum((0, 1)) + 1 / shape[1]
             own = _counts(cell[both], len(distinct), move, shape)[needed]
             self._steps.append((step, common[used] + shares / shares.sum(), own))
+
+    @property
+    def kinds(self) -> Ints:
+        """[n]: the same number for participants who have the same chance."""
+        return np.asarray((self._cell * (self._start.max() + 1) + self._start) * MOST_STATES + self._state)
+
+    def __getitem__(self, index: Ints) -> "Chain":
+        some = copy(self)
+        some._cell, some._start, some._state = self._cell[index], self._start[index], self._state[index]
+        return some
 
     def law(self, rng: np.random.Generator, count: int) -> Law:
         return Law(self._chances(count, lambda shapes: rng.standard_gamma(shapes) + 1e-300))

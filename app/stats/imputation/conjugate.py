@@ -44,11 +44,12 @@ class Completions:
         cells, cell = np.unique(
             np.ravel_multi_index((gaps.awaited, main.group[at], main.arm[at]), shape), return_inverse=True
         )
+        gaps, cell, alike = gaps.merged(cell)
         members, step = np.eye(len(cells))[cell], max(100, CHUNK // len(cell))
         added = np.empty((len(self.observed.totals), self.count, len(cells)))
-        added[0] = members.sum(0)
+        added[0] = alike @ members
         for start in range(0, self.count, step):
-            values = gaps.law(rng, min(step, self.count - start)).draw(rng) - self.observed.origin[0]
+            values = gaps.law(rng, min(step, self.count - start)).draw(rng, alike) - self.observed.origin[0]
             for power in range(1, len(added)):
                 added[power, start : start + step] = (values if power == 1 else values * values) @ members
         return np.array(np.unravel_index(cells, shape)), added

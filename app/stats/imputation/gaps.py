@@ -32,6 +32,14 @@ class Gaps:
     def law(self, rng: np.random.Generator, count: int) -> Law:
         return self.adjusted(self.imputer.law(rng, count))
 
+    def merged(self, cell: Ints) -> tuple["Gaps", Ints, Ints]:
+        """One participant for all in a cell [n] who have the same chance, with their cell and their number."""
+        if not isinstance(self.imputer, Chain):
+            return self, cell, np.ones_like(cell)
+        _, one, count = np.unique(self.imputer.kinds * (cell.max() + 1) + cell, return_index=True, return_counts=True)
+        delta = None if self.delta is None else self.delta[one]
+        return Gaps(self.endpoint, self.who[one], self.awaited[one], self.imputer[one], delta), cell[one], count
+
     def adjusted(self, law: Law) -> Law:
         return law if self.delta is None else law._replace(mean=self.endpoint.shifted(law.mean, self.delta))
 

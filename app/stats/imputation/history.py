@@ -35,7 +35,10 @@ class Law(NamedTuple):
     def variance(self) -> Floats:
         return self.mean * (1 - self.mean) if self.sd is None else self.sd**2
 
-    def draw(self, rng: np.random.Generator) -> Floats:
+    def draw(self, rng: np.random.Generator, alike: Ints) -> Floats:
+        """A binary outcome's column may stand for several participants who are `alike`, and gets their sum."""
+        if alike.max() > 1:
+            return rng.binomial(alike, self.mean.clip(0, 1)).astype(float)
         if self.sd is None:
             return (rng.random(self.mean.shape, np.float32) < self.mean).astype(float)
         return self.mean + self.sd * rng.standard_normal(self.mean.shape, np.float32)

@@ -11,6 +11,7 @@ from app.stats.endpoints import Endpoint
 from app.stats.endpoints.levels import Levels
 from app.stats.layout import Layout
 from app.stats.part import Label, Name, Number, Part, Positive, listed, unknown
+from app.stats.priors.forms import flattened
 
 MOST_STATES = 12
 
@@ -85,6 +86,10 @@ class Imputation(Part):
     ) -> Iterator[Problem]:
         if getattr(model, "kind", None) not in ("conjugate", "regression"):
             yield Problem("only a conjugate model or a regression can have its outcomes imputed")
+        if len(layout.domains) > 1:
+            yield Problem("outcomes can be imputed only in a design with one domain")
+        if any(len(flattened(prior).weights) > 1 for prior in (getattr(model, "effect_priors", None) or {}).values()):
+            yield Problem("a regression whose effects have mixture priors cannot have its outcomes imputed")
         if (kind := endpoints[outcome].type) not in ("binary", "continuous"):
             yield Problem(f"only a binary or continuous outcome can be imputed, and {outcome} is {kind}")
             return

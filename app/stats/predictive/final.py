@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy.special import betainc
 
 from app.stats.arrays import Bools, Floats, Ints
 from app.stats.contrast import Scale
 from app.stats.exact.compare import probability_above
+from app.stats.exact.distributions import Gamma
 from app.stats.exact.posterior import Update
 from app.stats.predictive import frequentist
 
@@ -41,6 +43,9 @@ class Final:
             return frequentist.welch(totals[..., 0], totals[..., 1], self.amount)
         assert self.update
         arm, reference = (self.update(totals[..., side], origin, arms[..., side]) for side in (0, 1))
+        if isinstance(arm, Gamma) and isinstance(reference, Gamma) and (self.scale == "ratio" or not self.amount):
+            share = reference.rate / (reference.rate + arm.rate * (self.amount or 1))
+            return np.asarray(betainc(reference.shape, arm.shape, share))
         return probability_above(
             arm, reference, self.scale, np.full(totals.shape[1], self.amount), self.tolerance
         ).value

@@ -58,13 +58,13 @@ class Pairs:
         who = np.flatnonzero((on_arm | (main.arm[at] == self.arms[pair, 1])) & self.groups[pair][main.group[at]])
         return who, on_arm[who]
 
-    def to_come(self, size: Ints, recruiting: Bools, enriched: bool) -> tuple[Floats, Floats]:
+    def to_come(self, size: Ints, recruiting: Bools, capacity: Floats, enriched: bool) -> tuple[Floats, Floats]:
         """[C, 2] who will join before the trials have `size` [T], and [C] how many the whole trial takes meanwhile.
 
         Subtypes keep their shares so far, and arms are taken to be randomized in the design's ratios.
         """
         cut, layout, trial = self.cut, self.cut.layout, self.trial
-        room = layout.capacity - cut.randomized[:, 0]
+        room = capacity - cut.randomized[:, 0]
         shares = layout.ratios * (recruiting & (room > 0)[:, None])
         shares /= np.maximum(shares.sum(-1, keepdims=True), 1e-300)
         subtypes = cut.data.main.subtypes(cut.rows)[..., None] == np.arange(len(layout.eligible))

@@ -12,6 +12,7 @@ from app.stats.exact.posterior import ExactPosterior
 from app.stats.imputation.conjugate import ImputedPosterior
 from app.stats.models.conjugate import Conjugate
 from app.stats.models.regression.forecast import Forecast
+from app.stats.models.regression.mixture import AveragedRegression
 from app.stats.models.regression.posterior import RegressionPosterior
 from app.stats.predictive import approximation, beliefs, enumeration, sampling
 from app.stats.predictive.beliefs import Beliefs
@@ -144,7 +145,7 @@ class Prediction:
         if self._exact:
             completions = posterior.completions[trial] if isinstance(posterior, ImputedPosterior) else None
             return beliefs.conjugate(self._exact, completions, self.pairs, pair, self._totals[:, pair], self._worth)
-        assert isinstance(posterior, RegressionPosterior)
+        assert isinstance(posterior, RegressionPosterior | AveragedRegression)
         if (key := (trial, int(self.pairs.population[pair]))) not in self._forecasts:
             effort = self.evidence.effort
             rng = np.random.default_rng([int(effort.seeds[trial]), crc32(self.model.encode()), key[1]])
@@ -186,20 +187,13 @@ class Prediction:
                 [follow_ups[pair].expected_events(each) for pair, each in enumerate(hazards)], (-1, 2)
             )
         else:
-            now, last = totals[0] + self._foreshadowed(), totals[0] + prospects.pending + prospects.future
-        return approximation.information(now) / np.maximum(approximation.information(last), 1e-300)
-
-    def _foreshadowed(self) -> Floats | float:
-        """[C, 2]: what pending outcomes are worth already, by the share of their variance that early visits explain."""
-        posterior, cut = self.evidence.posterior(self.model), self.pairs.cut
-        if not isinstance(posterior, RegressionPosterior) or not self.evidence.models[self.model].impute:
-            return 0.0
-        awaited = cut.awaited(self._endpoint)
-        worth = np.zeros(awaited.shape)
-        for own, trial in zip(worth, posterior.trials, strict=True):
-            if doubt := (people := trial.people).doubt:
-                arm, value = people.arm[people.observed], people.value[people.observed]
-                means = np.bincount(arm, value) / np.maximum(np.bincount(arm), 1)
-                whole = np.mean((value - means[arm]) ** 2 + doubt.variance[people.observed])
-                own[doubt.who] = max(0, 1 - doubt.variance[doubt.who].mean() / whole)
-        return np.asarray(self.pairs.pool(cut.data.main.add_up(cut.window, awaited, (worth,)))[1])
+            now, last = totals[0], totals[0] + prospects.pending + prospects.future
+        share = approximation.information(now) / np.maximum(approximation.information(last), 1e-300)
+        posterior = self.evidence.posterior(self.model)
+        if self.evidence.models[self.model].impute and isinstance(posterior, RegressionPosterior):
+            awaited = cut.awaited(self._endpoint)
+            for pair, trial in enumerate(self.pairs.trial):
+                if (people := posterior.trials[trial].people).doubt:
+                    given = *self.pairs.members(pair), awaited[trial], prospects.future[pair]
+                    share[pair] = approximation.share_with_imputed(people, *given)
+        return share

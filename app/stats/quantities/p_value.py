@@ -50,7 +50,9 @@ class Tested(Margin):
             return f"{contrast} {self.other} is {side} {self.amounts(endpoint)[0]:g}"
         return f"the arm's {endpoint.parameter} is {side} that of {self.other}"
 
-    def test_problems(self, test: str, endpoint: Endpoint) -> Iterator[Problem]:
+    def test_problems(self, test: str, layout: Layout, endpoint: Endpoint) -> Iterator[Problem]:
+        if len(layout.domains) > 1:
+            yield Problem("this quantity is for a design with one domain", "kind")
         if test in TESTS:
             name, kind, scales = TESTS[test]
             if endpoint.type != kind or isinstance(endpoint, Incidence):
@@ -79,7 +81,7 @@ class PValue(Tested):
 
     def problems(self, layout: Layout, endpoint: Endpoint) -> Iterator[Problem]:
         yield from super().problems(layout, endpoint)
-        yield from self.test_problems(self.test, endpoint)
+        yield from self.test_problems(self.test, layout, endpoint)
 
     def model_problems(self, models: Mapping[str, BaseModel]) -> Iterator[Problem]:
         if getattr(models[self.model], "kind", None) != "conjugate" or models[self.model].impute:

@@ -88,12 +88,14 @@ class Predictive(Tested):
             return prediction.at_events(self.size.events)
         assert standing.size is not None
         assert standing.recruiting is not None
+        assert standing.capacity is not None
         size = standing.size if self.size == "max" else np.full(len(reference), 0 if self.size == "now" else self.size)
-        return prediction.in_this_trial(*prediction.pairs.to_come(size, standing.recruiting, self.enriched))
+        coming = prediction.pairs.to_come(size, standing.recruiting, standing.capacity, self.enriched)
+        return prediction.in_this_trial(*coming)
 
     def problems(self, layout: Layout, endpoint: Endpoint) -> Iterator[Problem]:
         yield from super().problems(layout, endpoint)
-        yield from self.test_problems(self.test, endpoint)
+        yield from self.test_problems(self.test, layout, endpoint)
         if isinstance(self.size, Events):
             if not endpoint.has_exposure:
                 yield Problem("only a count or a time to event is analysed at a number of events", "size")
@@ -110,6 +112,8 @@ class Predictive(Tested):
                 yield Problem(f"a new trial cannot be analysed by this {kind} model: name a frequentist test", "test")
             elif self.test != "posterior" and kind != "regression":
                 yield Problem(f"under a {kind} model, only its own posterior test can be predicted", "test")
+            elif self.test != "posterior" and model.impute and not isinstance(self.size, NewTrial):
+                yield Problem("to predict this trial's test from early visits, let a conjugate model impute", "model")
         elif isinstance(model, Conjugate) and isinstance(self.size, Events):
             priors = [each for each in (model.prior, *(model.arm_priors or {}).values()) if isinstance(each, Part)]
             if any(len(flattened(prior).weights) > 1 for prior in priors):

@@ -1,6 +1,6 @@
 """The answers of a regression, trial by trial."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -13,6 +13,7 @@ from app.stats.contrast import Scale, contrast, neutral
 from app.stats.layout import NO_ARM
 from app.stats.models.regression.forecast import Forecast
 from app.stats.models.regression.report import report
+from app.stats.models.regression.signatures import Chance, Signatures
 from app.stats.models.regression.standard import Standardised
 from app.stats.models.regression.trial import Trial
 from app.stats.regression.arrays import Reals
@@ -87,7 +88,9 @@ class RegressionPosterior:
                 )
             return self._probability(question, lambda x: self._contrasts(question, other, scale, x) > limit)
 
-        return self._gather(answer, reference)
+        if np.ndim(amount) or scale == "odds_ratio":
+            return self._gather(answer, reference)
+        return self._gather(answer, reference, lambda arm, other: contrast(scale, arm, other) > amount)
 
     def contrast_mean(self, reference: Ints) -> Estimate:
         def answer(question: Question) -> Answer:
@@ -104,14 +107,14 @@ class RegressionPosterior:
 
         return self._gather(answer, reference)
 
-    def pair_average(self, reference: Ints, chance: Callable[[Reals, Reals], NDArray[Any]]) -> Estimate:
+    def pair_average(self, reference: Ints, chance: Chance) -> Estimate:
         """The posterior mean of a chance that depends on the arm's parameter and the reference's."""
 
         def chances(question: Question, x: Reals) -> NDArray[Any]:
             values = question.view.parameters(x)
             return chance(values[question.arms], values[reference[question.index]])
 
-        return self._gather(lambda question: self._probability(question, partial(chances, question)), reference)
+        return self._gather(lambda question: self._probability(question, partial(chances, question)), reference, chance)
 
     def above(self, value: Floats | float) -> Estimate:
         return self._gather(lambda q: self._probability(q, lambda x: self._parameters(q, x) > self._own(value, q)))
@@ -144,9 +147,11 @@ class RegressionPosterior:
             return np.full((1, 1), values)
         return np.broadcast_to(values, self._shape)[question.index, question.population, question.arms, None]
 
-    def _questions(self, reference: Ints | None) -> Iterator[Question]:
+    def _questions(self, reference: Ints | None, done: Container[int] = ()) -> Iterator[Question]:
         _, populations, arms = self._shape
         for index, trial in enumerate(self.trials):
+            if index in done:
+                continue
             other, asked, domain_of = 0, list(range(arms)), trial.layout.domain_of
             if reference is not None:
                 other = 1 << int(reference[index])
@@ -158,9 +163,18 @@ class RegressionPosterior:
                         by_view.setdefault(view, []).append(arm)
                 yield from (Question(trial, view, index, population, some) for view, some in by_view.items())
 
-    def _gather(self, answer: Callable[[Question], Answer], reference: Ints | None = None) -> Estimate:
-        value, error = np.full(self._shape, np.nan), np.zeros(self._shape)
-        for question in self._questions(reference):
+    def _gather(
+        self, answer: Callable[[Question], Answer], reference: Ints | None = None, chance: Chance | None = None
+    ) -> Estimate:
+        """An answer that is the mean of a `chance` is found for all signatures at once."""
+        value, error, done = np.full(self._shape, np.nan), np.zeros(self._shape), set()
+        for index, trial in enumerate(self.trials):
+            if chance and reference is not None and (together := Signatures.of(trial, int(reference[index]))):
+                question = Question(trial, together.views[0], index, 0, [])
+                found = self._probability(question, partial(together.chances, chance))
+                value[index, together.asked], error[index, together.asked] = found
+                done.add(index)
+        for question in self._questions(reference, done):
             at = (question.index, question.population, question.arms)
             value[at], error[at] = answer(question)
         return Estimate(value, error)
