@@ -15,7 +15,7 @@ class RefusedError(InputError):
     def __init__(self, response: httpx.Response) -> None:
         self.status = response.status_code
         is_problem = response.headers.get("content-type") == "application/problem+json"
-        problem = response.json() if is_problem else {"detail": f"{response.url} answered {self.status}"}
+        problem: Any = response.json() if is_problem else {"detail": f"{response.url} answered {self.status}"}
         named = [Problem(each["detail"], each["field"]) for each in problem.get("errors", ()) if each["field"]]
         super().__init__(*named or [problem["detail"]])
 

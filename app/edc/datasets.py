@@ -10,6 +10,7 @@ from app.conduct.service import Service
 from app.design import Design
 from app.edc.mapping_checks import levels_of, parts_of
 from app.edc.writers import Dataset
+from app.stats.data import MAIN
 from app.stats.endpoints import Endpoint
 
 _WHO = {"participant": "string", "site": "string", "randomized_at": "datetime"}
@@ -48,16 +49,15 @@ def data_cut(service: Service, *, actor: Actor, trial: str, analysis: int | None
         version = version_of(connection, trial, (cut or row)["design_version"])
         records = cuts.read_rows(connection, trial, counter)
         people = cuts.participants(row, version, sites_of(connection, trial), records)
-    design, columns = version.design, _WHO | {"cut_at": "datetime", "arm": "string", "offered_arms": "string"}
+    design, several = version.design, len(version.design.domains) > 1
+    column_of = {arm.id: _unused(arm.domain or MAIN[0], _WHO) if several else "arm" for arm in design.arms}
+    columns = _WHO | {"cut_at": "datetime"} | dict.fromkeys([*column_of.values(), "offered_arms"], "string")
     factors = _factor_columns(design, columns)
     columns |= _factor_kinds(design, factors)
     rows = [
         {name: allocated[name] for name in _WHO}
-        | {
-            "cut_at": moment,
-            "arm": "|".join([person.arm, *person.others]),
-            "offered_arms": "|".join(person.offered or ()),
-        }
+        | {"cut_at": moment, "offered_arms": "|".join(person.offered or ())}
+        | {column_of[arm]: arm for arm in (person.arm, *person.others)}
         | {column: person.factors.get(name) for name, column in factors.items()}
         for allocated, person in zip(records.firsts, people, strict=True)
     ]

@@ -46,7 +46,11 @@ class _Drafter:
         yield "# dates: dmy                # the order of a date such as 01/02/2024"
         yield "# time_zone: Europe/London  # of times that name none"
         yield '# missing: ["-99"]          # codes for a value that will never come'
-        if arm := self.find("arm", *_ARMS):
+        if len(design.domains) > 1:
+            yield "domains:  # Not needed to import outcomes."
+            for domain in design.domains:
+                yield from self.source(domain, self.find(domain, domain), design.layout.arms, "  ")
+        elif arm := self.find("arm", *_ARMS):
             yield from self.source("arm", arm, design.layout.arms, "")
         if design.factors:
             yield "factors:  # Not needed to import outcomes."

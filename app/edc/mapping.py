@@ -143,6 +143,8 @@ class Mapping(Selection):
     missing: tuple[Text, ...] = Field((), description="Codes that say that a value will never come.")
     recorded_at: Text | None = Field(None, description="The field that says when a row was last changed.")
     arm: Source | None = Field(None, description="For `equipoise analyse`. A live trial knows its own arms.")
+    domains: dict[Name, Source] = Field({}, description="In place of `arm`, the arm in each of several domains.")
+    offered_arms: Source | None = Field(None, description="The arms that were on offer, with | between them.")
     site: Source | None = None
     randomized_at: Source | None = Field(None, description="For `equipoise analyse`.")
     factors: dict[Name, Entry] = Field({})
@@ -154,7 +156,8 @@ class Mapping(Selection):
 
     def fields(self, *more: Entry) -> list[str]:
         """Every field that it, or one of the other entries, names."""
-        entries = [self.arm, self.site, self.randomized_at, *self.factors.values(), *self.endpoints.values(), *more]
+        allocation = [self.arm, *self.domains.values(), self.offered_arms, self.site, self.randomized_at]
+        entries = [*allocation, *self.factors.values(), *self.endpoints.values(), *more]
         names = [*self.participant, self.recorded_at, *self.where]
         for entry in filter(None, entries):
             for source in [entry] if isinstance(entry, Source) else entry.sources.values():
@@ -165,6 +168,10 @@ class Mapping(Selection):
         return Wanted(self.participant, [*self.fields(*more), *EVENT, *INSTANCE, FORM], self.sheet)
 
     @property
+    def for_randomizing(self) -> Self:
+        return self.model_copy(update={"arm": None, "domains": {}, "offered_arms": None, "randomized_at": None})
+
+    @property
     def for_outcomes(self) -> Self:
         """Without what a live trial knows better than any file."""
-        return self.model_copy(update={"arm": None, "site": None, "randomized_at": None, "factors": {}})
+        return self.for_randomizing.model_copy(update={"site": None, "factors": {}})

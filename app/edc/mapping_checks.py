@@ -65,6 +65,10 @@ def mapping_problems(mapping: Mapping, design: Design) -> Iterator[Problem]:
             yield from within(f"factors.{name}", single_problems(entry, levels_of(factor), factor.read))
     if mapping.arm:
         yield from within("arm", single_problems(mapping.arm, design.layout.arms, str))
+    for name, source in mapping.domains.items():
+        if name not in design.domains:
+            yield Problem(unknown("domain", name, design.domains), f"domains.{name}")
+        yield from within(f"domains.{name}", single_problems(source, design.layout.arms, str))
 
 
 def _endpoint(entry: Entry, endpoint: Endpoint) -> Iterator[Problem]:
@@ -109,6 +113,7 @@ def single_problems(entry: Source | Formula, levels: Sequence[str], check: Calla
 def named_columns(design: Design) -> Wanted:
     """All that a file with no mapping may use."""
     names = ["arm", "site", "recorded_at", "observed_at", *DATE_COLUMNS, "endpoint", "visit", "value", *design.factors]
+    names += ["offered_arms", *design.domains]
     for key, (name, _) in targets(design).items():
         parts = parts_of(design.endpoints[name])
         names += [key, key.replace(".", "_", 1), *parts, *(f"{name}_{part}" for part in parts)]
@@ -136,5 +141,7 @@ def named_mapping(design: Design, table: Table) -> Mapping:
         elif not parts and (column := present(key, key.replace(".", "_", 1))):
             entries[key] = source(column)
     own = {"arm": "arm", "site": "site", "randomized_at": present(*DATE_COLUMNS), "recorded_at": present("recorded_at")}
-    factors = {name: name for name in design.factors}
-    return parse_mapping({"format": 1, **own, "factors": factors, "endpoints": entries}, design)
+    own["offered_arms"] = present("offered_arms")
+    named = {"factors": design.factors, "domains": design.domains if len(design.domains) > 1 else ()}
+    columns = {kind: {name: name for name in names} for kind, names in named.items()}
+    return parse_mapping({"format": 1, **own, **columns, "endpoints": entries}, design)

@@ -1,26 +1,23 @@
 """A file's participants, checked against a design and read into the engine's records."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
-from heapq import nsmallest
-from typing import IO, Any, NamedTuple
-
-import numpy as np
+from typing import IO, NamedTuple
 
 from app.design.document import Design
-from app.edc import values
+from app.edc import arms_given, values
 from app.edc.cells import Absence
-from app.edc.fields import Fields, Series, Value
+from app.edc.fields import Fields, Series
 from app.edc.loading import is_long, load, strays
-from app.edc.mapping import Mapping, Source
+from app.edc.mapping import Mapping
 from app.edc.mapping_checks import parts_of
+from app.edc.roster import People
 from app.engine.records import Participant, Report
 from app.errors import InputError, Problem
 from app.stats.factors import SITE
 from app.stats.part import listed
 
 DAY = timedelta(days=1)
-MAX_PROBLEMS = 20
 
 
 class Cohort(NamedTuple):
@@ -33,11 +30,11 @@ class Cohort(NamedTuple):
 def read_participants(design: Design, file: IO[bytes], mapping: Mapping | None, as_of: datetime | None) -> Cohort:
     """Raises InputError with the line, the column and the cause of the first faults."""
     fields = load(design, file, mapping)
-    people, layout, own = _People(fields), design.layout, fields.mapping
+    people, own = People(fields), fields.mapping
     _require_mapped(design, fields, mapping is not None)
     if not (mapping or is_long(fields) or fields.table.sparse):
         people.require_one_row_each()
-    arms = people.read("arm", own.arm, layout.arms)
+    arms = arms_given.received(design, people)
     factors = {name: people.required(name, series) for name, series in values.factors(design, fields).items()}
     by_site = any(SITE in model.adjusts_for for model in design.models.values())
     sites = [name.casefold() for name in people.read(SITE, own.site, "text") if name] if by_site else [""] * len(arms)
@@ -49,7 +46,7 @@ def read_participants(design: Design, file: IO[bytes], mapping: Mapping | None, 
     }
     people.stop_at(*(series.values() for series in outcomes.values()), strays(fields, mapping))
     days, cut = _days(design, people, moments, as_of)
-    _check_eligibility(design, people, arms, factors)
+    offered = arms_given.offered(design, people, arms, factors)
     if cut is not None:
         _check_follow_up(design, people, outcomes, days, cut)
     people.stop_at()
@@ -60,57 +57,9 @@ def read_participants(design: Design, file: IO[bytes], mapping: Mapping | None, 
         found = ((key, series[name].value) for key, series in outcomes.items() if name in series)
         reports = {key: (Report(value, days[at]),) for key, value in found if value is not Absence.CLEARED}
         own_factors = {factor: column[at] for factor, column in factors.items()}
-        participants.append(Participant(arms[at], own_factors, reports, days[at], numbers[sites[at]]))
+        (arm, *others), site = arms[at], numbers[sites[at]]
+        participants.append(Participant(arm, own_factors, reports, days[at], site, offered[at], others))
     return Cohort(participants, cut, list(fields.notes))
-
-
-class _People:
-    """The participants in the file's order, with the faults found so far."""
-
-    def __init__(self, fields: Fields) -> None:
-        self.fields, self.lines, self.faults = fields, fields.roster(), list[Value]()
-        self.names = list(self.lines)
-        if not self.lines:
-            raise InputError("the file has no participants", *fields.notes)
-        column, unit, first = listed(fields.mapping.participant), fields.table.unit, dict[str, int]()
-        for at, name in enumerate(self.names):
-            if not name.isprintable():
-                self.fault(at, column, f"{name!r:.80} has a control or invisible character")
-            elif (other := self.names[first.setdefault(name.casefold(), at)]) != name:
-                self.fault(at, column, f"{name!r:.80} is spelled {other!r:.80} in {unit} {self.lines[other]}")
-
-    def fault(self, at: int, column: str, cause: str) -> None:
-        self.faults.append(Value(ValueError(cause), self.lines[self.names[at]], column))
-
-    def require_one_row_each(self) -> None:
-        for name, line in zip(self.fields.ids, self.fields.table.lines, strict=True):
-            if (first := self.lines.get(name, line)) != line:
-                cause = ValueError(f"{name!r:.80} is also in {self.fields.table.unit} {first}")
-                self.faults.append(Value(cause, line, "participant"))
-
-    def read(self, name: str, source: Source | None, kind: Any) -> list[Any]:
-        if source is None:
-            raise InputError(Problem("the mapping needs this for an analysis", name))
-        return self.required(source.column, self.fields.read(source, kind))
-
-    def required(self, column: str, series: Series) -> list[Any]:
-        found = [series[name].value if name in series else None for name in self.names]
-        for at, value in enumerate(found):
-            if value is None or value is Absence.CLEARED:
-                self.fault(at, column, f"this is required, and the participant {self.names[at]!r:.80} has none")
-            elif isinstance(value, ValueError):
-                self.faults.append(series[self.names[at]])
-            else:
-                continue
-            found[at] = None
-        return found
-
-    def stop_at(self, *more: Iterable[Value]) -> None:
-        faults = self.faults + [each for found in more for each in found if isinstance(each.value, ValueError)]
-        if shown := nsmallest(MAX_PROBLEMS, faults, key=lambda each: each.line):
-            unit = self.fields.table.unit
-            problems = (Problem(str(each.value), f"{unit} {each.line}: column {each.column}") for each in shown)
-            raise InputError(*problems, *[f"there are {len(faults):,} faults in all"] * (len(faults) > len(shown)))
 
 
 def _require_mapped(design: Design, fields: Fields, mapped: bool) -> None:
@@ -125,7 +74,7 @@ def _require_mapped(design: Design, fields: Fields, mapped: bool) -> None:
 
 
 def _days(
-    design: Design, people: _People, moments: Sequence[datetime], as_of: datetime | None
+    design: Design, people: People, moments: Sequence[datetime], as_of: datetime | None
 ) -> tuple[list[float], float | None]:
     """Each participant's day and the cut's, counted from the first randomization."""
     if not moments:
@@ -145,17 +94,8 @@ def _days(
     return [(moment - first) / DAY for moment in moments], (as_of - first) / DAY
 
 
-def _check_eligibility(design: Design, people: _People, arms: Sequence[str], factors: dict[str, list[Any]]) -> None:
-    if (layout := design.layout).eligible.all():
-        return
-    codes = {name: list(map(layout.levels(name).index, factors[name])) for name in layout.splitting}
-    indices = list(map(layout.arms.index, arms))
-    for at in np.flatnonzero(~layout.eligible[layout.subtype(codes), indices]).tolist():
-        people.fault(at, "arm", f"{arms[at]} is only for participants with {design.arms[indices[at]].eligible}")
-
-
 def _check_follow_up(
-    design: Design, people: _People, outcomes: dict[str, Series], days: list[float], cut: float
+    design: Design, people: People, outcomes: dict[str, Series], days: list[float], cut: float
 ) -> None:
     for series in (outcomes.get(name, {}) for name, endpoint in design.endpoints.items() if endpoint.accumulates):
         for found, day in zip(map(series.get, people.names), days, strict=True):

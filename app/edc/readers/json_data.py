@@ -74,5 +74,5 @@ def _whole(rows: Iterable[Any], width: int, declared: object) -> Iterator[Sequen
         if not isinstance(row, list) or len(row) != width:
             raise InputError(Problem(f"expected a list of {width} values", f"row {count}"))
         yield row
-    if declared not in (None, count):
+    if declared not in (None, count, str(count)):
         raise InputError(f"the file declares {declared!r:.20} records and has {count}")

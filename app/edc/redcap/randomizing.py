@@ -22,6 +22,7 @@ from app.edc.table import EVENT
 from app.errors import InputError, Problem
 
 LABEL = "REDCap connection"
+LINE = 1  # A later line of therapy is asked for through the API.
 
 
 class Randomizer:
@@ -57,12 +58,15 @@ class Randomizer:
         return {"randomized": count, "written": written, "unwritten": len(blank) - written, "problems": problems}
 
     def _texts(self) -> dict[str, str]:
-        """What REDCap should hold for each participant: the kit if the trial is blind, and otherwise the arm's code."""
+        """What REDCap should hold: the kit if the trial is blind, or else the arm's code; with | between domains."""
         blind = self.trial.design.blinding == "double"
         query = select(allocations.c.participant, allocations.c.kit if blind else allocations.c.arm)
         with self.service.database.read() as connection:
-            rows = connection.execute(query.filter_by(trial=self.trial.id).order_by(allocations.c.number.desc()))
-            return {name: self.settings.codes.get(text, text) or "" for name, text in rows}
+            rows = connection.execute(query.filter_by(trial=self.trial.id, line=LINE).order_by("number")).all()
+        texts: dict[str, list[str]] = {}
+        for name, text in rows:
+            texts.setdefault(name, []).append(self.settings.codes.get(text, text) or "")
+        return {name: "|".join(own) for name, own in texts.items()}
 
     def _randomizing(self) -> Callable[[str], None]:
         fields, own = self.fields, self.settings

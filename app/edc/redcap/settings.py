@@ -53,8 +53,7 @@ class Settings(Part):
         """The part of the mapping that is used, and what else is read."""
         if not (own := self.randomize):
             return self.mapping.for_outcomes, []
-        kept = self.mapping.model_copy(update={"arm": None, "randomized_at": None})
-        return kept, [own.status, own.written, own.eligible, own.consent]
+        return self.mapping.for_randomizing, [own.status, own.written, own.eligible, own.consent]
 
 
 def parse_settings(raw: object, design: Design, *, test: bool) -> Settings:
