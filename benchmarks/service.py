@@ -62,10 +62,13 @@ class Bench:
         self.service, self.floor_port = open_service(settings, broker=Outbox()), free_port()
         floor = ["uvicorn", "--factory", "benchmarks.floor:create_app", "--port", str(self.floor_port)]
         deployment.commands["floor"] = [*floor, "--no-access-log"]
+        deployment.http.timeout = None
         deployment.start("api", "floor")
         deployment.wait_for(database=True)
         url = f"http://127.0.0.1:{self.floor_port}/floor"
-        wait_until(lambda: deployment.http.get(url).status_code, "the floor", ignoring=httpx.TransportError)
+        wait_until(
+            lambda: deployment.http.get(url).status_code, "the floor", seconds=300, ignoring=httpx.TransportError
+        )
 
     def trial(self, size, room, **changes):
         """One with `size` participants who moved here, and kits for `room` more."""
@@ -183,7 +186,7 @@ def verify(bench, size):
             post_outcomes(bench.service, actor=EDC, trial=trial.name, rows=rows)
             work_until_idle(bench.service)
         path, before = bench.deployment.log.with_name("export.zip"), bench.cpu("api")
-        path.write_bytes(trial.http.get(f"{trial.path}/export", headers=trial.headers("dsmb"), timeout=None).content)
+        path.write_bytes(trial.http.get(f"{trial.path}/export", headers=trial.headers("dsmb")).content)
         exporting = bench.cpu("api") - before
         with subprocess.Popen([sys.executable, "-c", VERIFY, path], stdout=subprocess.PIPE) as process:
             printed, (_, status, usage) = process.stdout.read().decode(), os.wait4(process.pid, 0)

@@ -13,7 +13,7 @@ from app.conduct.regimens import counts_of
 from app.conduct.roles import Actor
 from app.conduct.service import Service
 from app.conduct.signatures import Meaning, sign
-from app.conduct.tables import allocations, designs, sites, trials
+from app.conduct.tables import allocations, designs, kits, sites, trials
 from app.conduct.trials import checked_design
 from app.design import Design
 from app.engine.amendments import carry_over, problems
@@ -30,12 +30,13 @@ def amend(
     close: Sequence[str] = (),
     earlier_factors: Mapping[str, object] | None = None,
 ) -> dict[str, Any]:
-    """Before activation, the new version simply replaces the old one at every site."""
+    """Before activation, it replaces the old version at every site, and until kits are listed anything can change."""
     design = checked_design(document)
     with changing(service, trial, actor) as history:
         old = version_of(history.connection, trial, history.trial["design_version"])
         current = in_force(service, history.connection, history.trial) if history.trial["activated_at"] else None
-        if found := list(problems(old.design, design, close)):
+        has_kits = history.connection.scalar(select(kits.c.code).filter_by(trial=trial).limit(1))
+        if (current or has_kits) and (found := list(problems(old.design, design, close))):
             raise InputError(*found)
         if close and not current:
             raise ConflictError("The trial has not been activated, so no arm is open.")

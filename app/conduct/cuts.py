@@ -73,17 +73,22 @@ def counter_at(connection: Connection, trial: Record, moment: datetime) -> int:
     return int(connection.scalars(query.limit(1)).one())
 
 
-def read_rows(connection: Connection, trial: str, counter: int) -> Rows:
+def read_rows(connection: Connection, trial: str, counter: int, endpoints: Sequence[str] | None = None) -> Rows:
     """Needs no lock and no snapshot: what lies at or below a committed counter never changes."""
-    queries = (
-        select(*table.c[columns]).filter_by(trial=trial).where(table.c.entry <= counter).order_by("entry")
+    queries = {
+        table: select(*table.c[columns]).filter_by(trial=trial).where(table.c.entry <= counter).order_by("entry")
         for table, columns in COLUMNS.items()
-    )
-    return Rows(*(connection.execute(query).mappings().all() for query in queries))
+    }
+    if endpoints:
+        queries[outcomes] = queries[outcomes].where(outcomes.c.endpoint.in_(endpoints))
+    return Rows(*(connection.execute(query).mappings().all() for query in queries.values()))
 
 
-def read_cut(connection: Connection, trial: Record, version: Version, counter: int) -> Data:
-    rows = read_rows(connection, trial["id"], counter)
+def read_cut(
+    connection: Connection, trial: Record, version: Version, counter: int, endpoints: Sequence[str] | None = None
+) -> Data:
+    """If `endpoints` are named, the others' outcomes are left out."""
+    rows = read_rows(connection, trial["id"], counter, endpoints)
     return data_of(version.design, participants(trial, version, sites_of(connection, trial["id"]), rows))
 
 

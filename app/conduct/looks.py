@@ -57,8 +57,9 @@ def _advance(service: Service, trial_id: str) -> None:
     )
     look = None
     if not nothing_new and single.could_be_due(current.design, current.state, trial["participants"], trial["outcomes"]):
+        counted = None if current.design.cohorts else current.design.analysed_endpoints
         with service.database.read() as connection:
-            data = cuts.read_cut(connection, trial, current.versions[-1], trial["counter"])
+            data = cuts.read_cut(connection, trial, current.versions[-1], trial["counter"], counted)
         look = single.next_look(current.design, current.state, data, cuts.day_of(trial, until))
     elif not requested:
         return

@@ -90,7 +90,7 @@ def _kits(trial: _Trial) -> Iterator[Finding]:
     used = (row for row in trial.records("kits") if row["status"] == stock.DISPENSED)
     kits = {row["code"]: (row["participant"], row["arm"], row["site"]) for row in used}
     given = set()
-    for row in trial.records("allocations") if trial.versions[0].design.blinding == "double" else ():
+    for row in trial.records("allocations") if trial.versions[-1].design.blinding == "double" else ():
         given.add(holder := (row["participant"], row["arm"], row["site"]))
         if (row["kit"] or row["origin"] == "drawn") and kits.get(row["kit"]) != holder:
             yield Finding("allocations", row["entry"], f"The kit of allocation {row['number']} is not of its arm.")

@@ -37,6 +37,14 @@ def problems(old: Design, new: Design, closed: Collection[str]) -> Iterator[Prob
     for arm, kept in ((arm, each) for arm in old.arms for each in new.arms if each.id == arm.id):
         if (arm.domain or MAIN[0]) != (kept.domain or MAIN[0]) or (arm.enters and not kept.enters):
             yield Problem(f"{arm.id} must keep its domain, and a condition to enter if it has one", "design.arms")
+    offered_to = {arm.id: arm.offered_to for arm in old.arms}
+    for arm in new.arms:
+        if arm.offered_to != offered_to.get(arm.id, arm.offered_to if arm.enters else None):
+            cause = f"offered_to counts from the entry of {arm.id}, so it cannot change, and a new arm needs `enters`"
+            yield Problem(cause, "design.arms")
+    lines = [list(each.layout.levels(each.lines.factor)) if each.lines else [] for each in (old, new)]
+    if new.lines != old.lines or lines[1][: len(lines[0])] != lines[0]:
+        yield Problem("the lines of therapy must stay as they are, though later ones can follow", "design.lines")
     if any(rule.then == "graduate" for rule in old.rules) and old.populations.keys() - new.populations.keys():
         yield Problem("a population in which an arm can graduate must stay", "design.populations")
     for name, factor in old.factors.items():

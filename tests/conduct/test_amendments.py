@@ -117,6 +117,7 @@ def test_what_would_change_the_meaning_of_the_records_is_refused(new_trial, work
         (design(arms=WITH_NEW[:2]), {}, "design.arms"),
         (design(endpoints=flipped), {}, "design.endpoints.death"),
         (design(factors={"severity": ["mild", "severe"]}), {}, "design.factors.severity"),
+        (design(arms=[*WITH_NEW[:3], {"id": NEW, "offered_to": 50}]), {}, "design.arms"),
         (design(), {"close": ["other"]}, "close"),
     ]:
         assert expect(amend(trial, document, **body), 422)["errors"][0]["field"] == field
@@ -125,3 +126,14 @@ def test_what_would_change_the_meaning_of_the_records_is_refused(new_trial, work
     work()
     assert "Analysis 1" in expect(amend(trial, design(arms=WITH_NEW)), 409)["detail"]
     assert len(trial.read("/designs")["items"]) == 1
+
+
+@one_database
+def test_a_draft_can_change_in_any_way_until_it_has_kits(new_trial, tmp_path):
+    trial, arms = new_trial(activate=False), [WITH_NEW[0], WITH_NEW[3]]
+    expect(amend(trial, design(blinding="double", arms=arms)), 201)
+    trial.supply(3, "north", [CONTROL, NEW])
+    expect(amend(trial, design(blinding="double")), 422)
+    expect(trial.post("statistician", "/activate"), 200)
+    assert chances(trial) == {CONTROL: 0.5, NEW: 0.5}
+    verified(download(trial, tmp_path))

@@ -49,7 +49,7 @@ class Deployment:
         def holds():
             return wanted.items() <= self.http.get("/health").json().items()
 
-        wait_until(holds, f"the health {wanted}", ignoring=httpx.TransportError)
+        wait_until(holds, f"the health {wanted}", seconds=300, ignoring=httpx.TransportError)
 
 
 @contextmanager
