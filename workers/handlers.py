@@ -6,6 +6,7 @@ from app.conduct import analysis_job, calculations, jobs, looks, rechecks, simul
 from app.conduct.service import Service
 from app.edc import imports
 from app.edc.redcap import connections, pull
+from app.reports import archive
 
 HANDLERS: dict[str, jobs.Handler] = {
     "analysis": analysis_job.run_analysis,
@@ -13,6 +14,7 @@ HANDLERS: dict[str, jobs.Handler] = {
     "redcap": pull.run_pull,
     "calculation": calculations.run_calculation,
     "recheck": rechecks.run_recheck,
+    "report": archive.run_report,
     "simulation": simulations.run_shard,
 }
 

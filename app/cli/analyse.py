@@ -7,6 +7,7 @@ from pathlib import Path
 
 from app.cli.display import print_json, print_table
 from app.cli.files import moment, read_data, read_file
+from app.cli.reporting import DsmbReports, add_option
 from app.cli.sensitivity import present_priors, with_sensitivity
 from app.design import read_design
 from app.edc.analysis import analyse_cohort
@@ -30,6 +31,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--as-of", type=moment, metavar="DATE", help="when the data were cut, for a file with a column randomized_at"
     )
     parser.add_argument("--sensitivity", type=Path, metavar="FILE", help="other priors to repeat the analysis under")
+    add_option(parser, "--report", "the DSMB's closed report")
+    add_option(parser, "--open-report", "its open report")
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
@@ -38,13 +41,15 @@ def run(arguments: argparse.Namespace) -> int:
     design_hash = design.hash
     design = with_sensitivity(design, arguments.sensitivity) if arguments.sensitivity else design
     mapping = arguments.mapping and read_file(arguments.mapping, lambda text: read_mapping(text, design))
+    reports = DsmbReports(arguments)
     gc.disable()  # The rows hold no cycles, and searching them for some would double the time.
     try:
         cohort = read_data(arguments.data, lambda file: participants_or_counts(design, file, mapping, arguments.as_of))
-        results = analyse_cohort(design, cohort)
+        results = analyse_cohort(design, cohort, reports.more)
     finally:
         gc.enable()
     results |= {"design_hash": design_hash, "as_of": arguments.as_of and arguments.as_of.isoformat()}
+    reports.write(design, results, cohort.notes)
     for note in cohort.notes:
         print(f"Note: {note}.", file=sys.stderr)
     if arguments.json:

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from app.cli.display import print_json, print_table
+from app.cli.reporting import add_option, write_simulation
 from app.cli.simulating import add_options, cell, crossed, print_headline, read_plan, run_plan
 from app.simulation.summary import Row
 
@@ -15,10 +16,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("design", type=Path, metavar="DESIGN", help="a design, in YAML or JSON")
     add_options(parser)
     parser.add_argument("--examples", type=int, default=0, metavar="K", help="also show K trials look by look")
+    add_option(parser, "--report", "the simulation report")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    result = run_plan(read_plan(arguments.design, arguments, arguments.examples), arguments.jobs)
+    plan = read_plan(arguments.design, arguments, arguments.examples)
+    result = run_plan(plan, arguments.jobs)
+    write_simulation(plan.design, result, arguments.report)
     if arguments.json:
         print_json(result)
         return 0

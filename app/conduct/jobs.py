@@ -16,7 +16,12 @@ from app.conduct.service import Service
 from app.conduct.tables import jobs
 from app.infra.broker import SIMULATIONS_QUEUE, TRIALS_QUEUE
 
-QUEUES = {"analysis": TRIALS_QUEUE, "recheck": TRIALS_QUEUE, "simulation": SIMULATIONS_QUEUE}  # By kind of job.
+QUEUES = {
+    "analysis": TRIALS_QUEUE,
+    "recheck": TRIALS_QUEUE,
+    "report": SIMULATIONS_QUEUE,
+    "simulation": SIMULATIONS_QUEUE,
+}  # By kind of job.
 QUEUES |= {"import": TRIALS_QUEUE, "redcap": TRIALS_QUEUE}
 QUEUES |= {"calculation": SIMULATIONS_QUEUE}
 MAX_ATTEMPTS = 5

@@ -80,7 +80,7 @@ def _observed(design: Design, name: str, people: Participants) -> Iterator[Row]:
     for population, members in enumerate(layout.members):
         inside = people.observed & members[people.subtype]
         for arm in np.flatnonzero(layout.available[population]):
-            chosen = inside & (people.arm == arm)
+            chosen = inside & people.on(arm)
             place = {"endpoint": name, "arm": layout.arms[arm], "population": layout.populations[population]}
             yield place | summary(design.endpoints[name], people.value[chosen], people.exposure[chosen])
 
@@ -90,7 +90,7 @@ def _survival(design: Design, name: str, people: Participants) -> Iterator[Row]:
     step = next((each for each in _DAYS_BETWEEN_TICKS if each * 7 > longest), _DAYS_BETWEEN_TICKS[-1])
     ticks = np.arange(math.floor(longest / step) + 1) * step
     for arm, label in enumerate(design.layout.arms):
-        if (chosen := people.observed & (people.arm == arm)).any():
+        if (chosen := people.observed & people.on(arm)).any():
             days = people.exposure[chosen]
             times, free = kaplan_meier(days, people.value[chosen])
             # Of steps too close together to be seen apart, the last is kept.

@@ -2,12 +2,12 @@
 
 from alembic import op
 
-from migrations.first import calculations, edc, people, simulations, trials
+from migrations.first import calculations, edc, people, reports, simulations, trials
 
 revision = "0001"
 down_revision = None
 
-FEATURES = (trials, people, simulations, edc, calculations)
+FEATURES = (trials, people, simulations, edc, calculations, reports)
 APPEND_ONLY = [table for feature in FEATURES for table in feature.APPEND_ONLY]
 
 

@@ -20,6 +20,7 @@ from tests.api.client import ARMS, INFERIOR, POOR, Clock, Trial, design, expect
 from tests.api.fixtures import repeatable_draw
 from tests.api.people import LiveTrial, queued
 from tests.api.routes import BLINDED, routes
+from tests.reports.reading import pdf_text
 
 MARKER = re.compile("|".join([*ARMS, "zznew", "p_benefit", '"probabilities"']), re.IGNORECASE)
 # Routes that admit a blinded role and cannot succeed in the tour, each with the reason or the test that stands in.
@@ -51,6 +52,8 @@ def text_of(response):
     if zipfile.is_zipfile(io.BytesIO(content)):
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             content = b"\n".join(name.encode() + archive.read(name) for name in archive.namelist())
+    if content.startswith(b"%PDF"):
+        content = pdf_text(content).encode()
     return f"{response.headers.multi_items()}\n{content.decode(errors='replace')}"
 
 
@@ -102,6 +105,7 @@ def test_no_answer_to_a_blinded_role_and_no_log_notice_or_broker_message_names_a
     expect(trial.sign("dsmb", "/analyses/1/approve", tour.TELLING), 200)
     assert trial.table()[POOR] == 0
     tour.intervene(trial)
+    tour.report(trial, work)
     rehearsal = Trial(http, admin, tour.DESIGN, name="t2", activate=False)
     tour.pull_from_redcap(rehearsal, work)
     read_everything(trial)

@@ -98,3 +98,12 @@ def intervene(trial):
     for first, second in (("statistician", "coordinator"), ("coordinator", "statistician")):
         for role, step in ((first, "/lock"), (first, "/request-unlock"), (second, "/unlock")):
             ok(trial.sign(role, step, TELLING if role == "statistician" else WHY))
+
+
+def report(trial, work):
+    """Report 1 is an open one, of a cut after all of the above. Report 2 is closed."""
+    trial.request()
+    work()
+    for kind in ("open", "closed"):
+        ok(trial.post("statistician", "/reports", {"kind": kind}))
+    work()

@@ -26,7 +26,7 @@ INSTANT = 3e-6 / 86_400  # The service's clock counts microseconds.
 COMPARED = ("quantities", "safety_quantities", "recomputed", "decisions", "allocation", "arms", "verdicts")
 
 
-def check_parity(example, folder, looks, seed=1):
+def check_parity(example, folder, looks, seed=1, afterwards=lambda trial: None):
     """Plays the example's last scenario. Gives the number of looks that were compared."""
     design = read_design((example / "design.yaml").read_text())
     document = read_scenarios((example / "scenarios.yaml").read_text(), design)
@@ -52,6 +52,7 @@ def check_parity(example, folder, looks, seed=1):
                     script.play_until(look["day"] + scenario.release_delay_days)
                 release(trial, number)
                 assert_rows(trial.read("/probabilities")["arms"], look["arms"], "the arms in force")
+            afterwards(trial)
     finally:
         service.database.engine.dispose()
     return len(expected)

@@ -6,11 +6,12 @@ import pytest
 
 from app.engine import single
 from tests.parity.play import EXAMPLES, check_parity
+from tests.reports.reading import check_closed_report
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
 def test_three_looks_of_each_example(example, tmp_path):
-    check_parity(example, tmp_path, looks=3)
+    check_parity(example, tmp_path, looks=3, afterwards=check_closed_report)
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from app.conduct.tables.edc import mappings
 from app.conduct.tables.events import events
 from app.conduct.tables.jobs import heartbeats, jobs
 from app.conduct.tables.participants import allocations, outcomes, tallies
+from app.conduct.tables.reports import report_files, report_results, reports
 from app.conduct.tables.simulations import shards, simulation_results, simulations
 from app.conduct.tables.supplies import envelopes, kits, pauses
 from app.conduct.tables.trials import audit, designs, releases, sites, trials
@@ -34,6 +35,9 @@ __all__ = [
     "outcomes",
     "pauses",
     "releases",
+    "report_files",
+    "report_results",
+    "reports",
     "runs",
     "shards",
     "simulation_results",

@@ -42,7 +42,7 @@ def densities(design: Design, results: Row, names: Names) -> Iterator[Figure]:
                     "Likelihood": likelihood(observed[model.endpoint, row["arm"], row["population"]], low, high)
                     if direct
                     else None,
-                    "Prior": row["prior"] and density(row["prior"]),
+                    "Prior": row["prior"] and _averages(row["prior"]),
                 }
                 for row in some
             ]
@@ -56,6 +56,12 @@ def density(bins: Row) -> Curve:
     shares, span = np.linspace(0, 1, POINTS), bins["high"] - bins["low"]
     slope = CubicSpline(edges, np.cumsum([0, *bins["masses"]]))(shares, 1)
     return bins["low"] + shares * span, slope.clip(0) / span
+
+
+def _averages(bins: Row) -> Curve:
+    """Each bin's mean density. A prior may have a spike or be roughly sampled, and a spline would ripple."""
+    edges = np.linspace(bins["low"], bins["high"], len(bins["masses"]) + 1)
+    return (edges[1:] + edges[:-1]) / 2, np.array(bins["masses"]) / np.diff(edges)
 
 
 def likelihood(seen: Row, low: float, high: float) -> Curve | None:

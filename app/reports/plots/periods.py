@@ -24,25 +24,29 @@ STATES = {
 
 
 def probabilities(course: Course, names: Names) -> Iterator[Figure]:
-    tables: dict[str, list[Table]] = {}
+    domains = {arm.id: arm.domain or "" for arm in course.design.arms}
+    tables: dict[tuple[str, str], list[Table]] = {}
     running = [period for period in course.periods if not period.ending]
     for period in running[:1] + running[: 0 : -(len(running) // MOST_PERIODS + 1)][::-1]:
-        by_population: dict[str, dict[str, float]] = {}
+        now: dict[tuple[str, str], dict[str, float]] = {}
         for row in period.allocation:
-            by_population.setdefault(row["population"], {})[row["arm"]] = row["probability"]
-        for name, shares in by_population.items():
-            if shares != (tables.setdefault(name, []) or [(0, None)])[-1][1]:
+            now.setdefault((row["population"], domains[row["arm"]]), {})[row["arm"]] = row["probability"]
+        for name, shares in now.items():
+            if not tables.setdefault(name, []) or shares != tables[name][-1][1]:
                 tables[name].append((period.day, shares))
-    tables = {name: table for name, table in tables.items() if name == ALL or table != tables.get(ALL)}
+    tables = {name: table for name, table in tables.items() if name[0] == ALL or table != tables.get((ALL, name[1]))}
+    titled = any(population != ALL for population, _ in tables)
     x, y = axes.calendar(course.began, _end(course)), axes.between(0, 1, percent=True)
     for populations, part in pages(list(tables), MOST_PANELS):
         used = {arm for name in populations for _, shares in tables[name] for arm, share in shares.items() if share}
         pens = {arm: Pen(names.pen(arm).colour, width=0, fill=0.9) for arm in names.arms if arm in used}
         sheet, facts = Sheet({names[arm]: pen for arm, pen in pens.items()}), []
-        frames = [(names.population(name) * (list(tables) != [ALL]), x, y) for name in populations]
+        titles = ((names.say(domain), names.population(name) * titled) for name, domain in populations)
+        frames = [(", ".join(filter(None, title)), x, y) for title in titles]
         for panel, name in zip(sheet.panels(frames), populations, strict=True):
             _stack(panel, tables[name], pens)
-            facts += [f"{names.place(arm, name)} was last at {tables[name][-1][1].get(arm, 0):.0%}" for arm in pens]
+            last = tables[name][-1][1]
+            facts += [f"{names.place(arm, name[0])} was last at {last[arm]:.0%}" for arm in pens if arm in last]
         caption = (
             "Stacked from the top in the legend's order. As released, for a participant who is eligible for every open"
             " arm, and before any pause by a person, shortage of stock or full arm."
@@ -58,7 +62,8 @@ def _stack(panel: Panel, tables: list[Table], pens: dict[str, Pen]) -> None:
         upper, lower = (
             [(day, at) for span, at in zip(spans, each, strict=True) for day in span] for each in (tops, floors)
         )
-        panel.line(upper + lower[::-1], pen)
+        if upper != lower:
+            panel.line(upper + lower[::-1], pen)
         panel.line(upper, Pen("#fff", width=1))
         for (start, end), top, floor in zip(spans, tops, floors, strict=True):
             if (end - start) / panel.x.high * panel.width > 32 and (top - floor) * panel.height > 14:

@@ -1,0 +1,1 @@
+"""The parts of the reports. Each gives blocks of a document."""
