@@ -49,12 +49,13 @@ def analyse(
     precision: Precision,
     seeds: Ints,
     recorded: Source | None = None,
+    reported: bool = True,
 ) -> Analysis:
     """Compute what the rules and weights need, or take it from what was `recorded`, and propose the next state."""
     cut = design.cut(data, look.day, state.rows)
     if (kinds := strata(design)).any() and (uneven := (state.steady >= 0) & (cut.size > state.steady)).any():
         cut = replace(cut, strata=uneven[:, None] * kinds)
-    effort = Effort(precision, seeds, design.thresholds)
+    effort = Effort(precision, seeds, design.thresholds, idle=None if reported else _idle(design, state))
     computed = Computed(design, cut, effort)
     values = Values(design, cut, look, state, recorded or computed)
     after, decisions = decide(design, state, look, values)
@@ -70,6 +71,15 @@ def analyse(
             unsafe |= design.layout.in_subtypes(decision.fired)
     proposal = Proposal(look, state, after, unsafe, np.isin(state.rows, list(effort.failures)))
     return Analysis(proposal, decisions, dict(effort.failures), values, computed)
+
+
+def _idle(design: Design, state: State) -> Bools | None:
+    """[T, A]: the arms of a platform that have left, and those still to enter unless their weight is a comparison."""
+    if not design.platform:
+        return None
+    named = design.allocation.weight.names if isinstance(design.allocation, Adaptive) else ()
+    weighed = any(each.follows == "control" for name, each in design.quantities.items() if name in named)
+    return np.asarray((state.status == DROPPED).all(1) | (state.planned & (not weighed)))
 
 
 def pause_for_safety(state: State, proposal: Proposal) -> State:

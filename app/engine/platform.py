@@ -34,10 +34,11 @@ def followed_up(design: Design, state: State, cut: Cut) -> Bools:
     if not trials.size:
         return closed
     rows, data = cut.rows[trials], cut.data
-    day = data.day[rows]
-    offered = np.take_along_axis(data.main.offered(rows), data.main.group[rows], 1) if data.main.groups else 0
-    concerned = (offered >> arms[:, None] & 1).astype(bool) & (day <= cut.day[trials, None])
-    settled = design.settled(data, rows).max(1, where=concerned, initial=0)
+    window = rows, slice(0, cut.size[trials].max())
+    day, groups = data.day[window], (data.main.offered(rows) >> arms[:, None] & 1).astype(bool)
+    concerned = np.take_along_axis(groups, data.main.group[window], 1) & (day <= cut.day[trials, None])
+    settled = data.derived("settled", lambda some: design.settled(data, some))[window]
+    settled = settled.max(1, where=concerned, initial=0)
     deadline = day.max(1, where=concerned, initial=0) + design.layout.follow_up_days
     closed[trials, arms] = np.minimum(settled, deadline) <= cut.day[trials]
     return closed

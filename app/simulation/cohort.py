@@ -25,6 +25,7 @@ from app.stats.data import MAIN, Assignments, Data, Window
 from app.stats.factors import SITE
 from app.stats.layout import NO_ARM
 from app.stats.models.conjugate import Conjugate
+from app.stats.models.mem import Mem
 
 
 class Cohort:
@@ -36,7 +37,7 @@ class Cohort:
         if (
             every_factor
             or design.lines
-            or not all(isinstance(model, Conjugate) and not model.impute for model in design.models.values())
+            or not all(isinstance(model, Conjugate | Mem) and not model.impute for model in design.models.values())
         ):
             factors = {SITE, *design.factors}
         self.arrivals = arrivals = Arrivals(design, scenario, self.truth, streams, factors)
@@ -105,7 +106,13 @@ class Cohort:
                 return self._randomize(state.rows, table, start, end)
             end = np.minimum(np.minimum(end, state.size), start + least).astype(np.int64)
             self._randomize(state.rows, table, start, end)
-            table = self.open_to(state, self.data.day[state.rows, end - 1])
+            day = self.data.day[state.rows, end - 1]
+            # With a look due at once and an arm still to enter, arrivals need not stop only to start again.
+            if not (going := (day < until) | ~state.planned.any(1)).any():
+                return None
+            if not going.all():
+                state, until, day = state[going], until[going], day[going]
+            table = self.open_to(state, day)
 
     @contextmanager
     def foreseeing(self, state: State, table: Offer) -> Iterator[None]:

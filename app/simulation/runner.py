@@ -68,7 +68,9 @@ def play(
             state, look, now = state[due], look[due], now[due]
         if not due.any():
             break
-        analysis = analyse(design, state, cohort.data, look, SIMULATED, played.seeds[state.rows] + step)
+        analysis = analyse(
+            design, state, cohort.data, look, SIMULATED, played.seeds[state.rows] + step, reported=bool(watch)
+        )
         if watch:
             watch(analysis, cohort)
         now = np.maximum(look.day, now)

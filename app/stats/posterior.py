@@ -33,9 +33,11 @@ class Effort:
     """By model: the numbers that rules compare its quantities with."""
     failures: dict[int, str] = field(default_factory=dict)
     """By row of the data: why the trial's numbers cannot be trusted. Models and quantities add to it."""
+    idle: Bools | None = None
+    """[T, A]: the arms whose comparisons nobody will read, so that a model may leave them undefined."""
 
     def __getitem__(self, index: Ints) -> "Effort":
-        return replace(self, seeds=self.seeds[index])
+        return replace(self, seeds=self.seeds[index], idle=None if self.idle is None else self.idle[index])
 
 
 class Posterior(Protocol):

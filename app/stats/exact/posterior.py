@@ -133,6 +133,8 @@ class ExactPosterior:
         else:
             own, other = map(self.cut.pool, sides)
         own[:, np.arange(trials), :, reference] = np.nan
+        if self.effort.idle is not None:
+            own = np.where(self.effort.idle[:, None], np.nan, own)
         origin = np.repeat(self.origin, populations * arms)
         return (
             self.update(own.reshape(len(own), -1), origin, np.arange(len(origin)) % arms),
