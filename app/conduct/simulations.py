@@ -47,7 +47,7 @@ def request(
             data = cuts.read_cut(connection, row, own, row["counter"])
             document = as_observed(chosen, document, own.design.cut(data, cuts.day_of(row, trial_time(service, row))))
     plan = Plan(chosen, document, trials, seed, examples)
-    settings = {"design_hash": chosen.hash, "design": chosen.document, "scenarios": document.document}
+    settings: dict[str, Any] = {"design_hash": chosen.hash, "design": chosen.document, "scenarios": document.document}
     settings |= {"trials": trials, "seed": str(seed), "examples": examples, "observed": observed}
     with changing(service, trial, actor) as history:
         number = 1 + history.connection.scalars(select(func.count()).where(simulations.c.trial == trial)).one()
@@ -132,7 +132,9 @@ def _statuses(connection: Connection, row: Record) -> dict[str, int]:
 
 
 def _result(connection: Connection, row: Record) -> dict[str, Any] | None:
-    return connection.scalar(select(simulation_results.c.result).filter_by(trial=row["trial"], simulation=row["id"]))
+    query = select(simulation_results.c.result).filter_by(trial=row["trial"], simulation=row["id"])
+    result: dict[str, Any] | None = connection.scalar(query)
+    return result
 
 
 def _find(connection: Connection, trial: str, simulation: int) -> Record:

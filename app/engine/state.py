@@ -77,7 +77,7 @@ class State(Batch):
         if design.cohorts:
             weights, size = design.cohorts.opening(layout)
             places, wait = design.cohorts.release(np.array([size]), np.zeros(1), np.ones(1, bool))
-            cohort = [0.0, size, places[0], min(wait[0], NEVER), 1, weights.argmax()]
+            cohort = [0.0, size, places[0], min(wait[0], NEVER), 1, int(weights.argmax())]
         arms = len(layout.arms)
         return cls(
             rows=np.arange(trials),

@@ -101,7 +101,7 @@ class Cohort:
             elif self.design.limited:  # A run no longer than the least room cannot overfill an arm.
                 least = room(self.design, state, self.data).min((1, 2), where=table.offered, initial=np.inf)
             elif self._resizes:
-                least = np.inf
+                least = np.full(len(start), np.inf)
             else:
                 return self._randomize(state.rows, table, start, end)
             end = np.minimum(np.minimum(end, state.size), start + least).astype(np.int64)
@@ -166,7 +166,7 @@ class Cohort:
             return [self._assign(window, table, subtype, present, self.draws[0])]
         for arms, needed, draws in zip(layout.in_domain, layout.nested, self.draws, strict=True):
             own = table.within(arms)
-            enters = present & _each(own.offered.any(-1), subtype)
+            enters = present & _each(np.asarray(own.offered.any(-1)), subtype)
             if needed.any():
                 enters &= np.isin(regimen, np.flatnonzero(needed)).any(0)
             regimen.append(np.where(enters, self._assign(window, own, subtype, enters, draws), NO_ARM))

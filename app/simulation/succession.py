@@ -28,7 +28,7 @@ class Succession:
 
     def factor(self, rows: Ints, arm: Ints | int, day: Floats) -> Floats:
         """For participants [T, n]."""
-        factor = self._scale[rows[:, None], arm]
+        factor: Floats = self._scale[rows[:, None], arm]
         for index, step in self._steps.items():
             factor = factor * np.where(day > self._entered[rows, index, None], step, 1)
         return factor

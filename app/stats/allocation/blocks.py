@@ -45,7 +45,7 @@ class Blocks(Balanced):
     def problems(self, layout: Layout) -> Iterator[Problem]:
         found = list(self.margin_problems(layout, "strata"))
         yield from found
-        totals = [] if found else (layout.in_domain & ~layout.planned) @ whole_ratios(layout)
+        totals = [] if found else ((layout.in_domain & ~layout.planned) @ whole_ratios(layout)).tolist()
         for size, total in product(self.sizes or (), totals):
             if size % total:
                 yield Problem(f"a block of {size} cannot keep the ratios; use multiples of {total}", "sizes")

@@ -62,13 +62,13 @@ class Limits(Part):
         count = offered.sum(-1, keepdims=True) - controls + 1
         floor, cap, share = self._table[:, count]
         fixed = control & (count > 1) & ~np.isnan(share)
-        free, pinned = offered & ~fixed, np.where(fixed, share / controls, 0)
+        free, pinned = offered & ~fixed, np.asarray(np.where(fixed, share / controls, 0), float)
         if stated is not None:
             stated = stated * free
             free, rest, total = free & (stated == 0), 1 - pinned.sum(-1, keepdims=True), stated.sum(-1, keepdims=True)
             others = free.sum(-1, keepdims=True)
             granted = np.where(others, np.clip(rest - floor * others, 0, total), rest)
-            pinned = pinned + stated * (granted / np.maximum(total, _NEXT_TO_NOTHING))
+            pinned += stated * (granted / np.maximum(total, _NEXT_TO_NOTHING))
         shares = _within(weights, free, pinned, floor, cap)
         if self.control_floor and (short := control & (shares < self.control_floor)).any():
             lifted = _within(weights, offered & ~short, short * self.control_floor, floor, cap)
