@@ -111,9 +111,9 @@ def _meeting(service: Service, connection: Connection, trial: Record, request: R
 
 def _events(design: Design, rows: cuts.Rows) -> dict[str, Bools]:
     """In the order of the allocations."""
-    standing = standing_events(rows.events)
-    found = {kind: np.zeros(len(rows.allocated), bool) for kind in (*Kind, "excluded")}
-    for index, row in enumerate(rows.allocated):
+    standing, firsts = standing_events(rows.events), rows.firsts
+    found = {kind: np.zeros(len(firsts), bool) for kind in (*Kind, "excluded")}
+    for index, row in enumerate(firsts):
         if own := standing.get(row["participant"]):
             found["excluded"][index] = exclusion(design, own) is not None
             for event in own:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.design import Design
+from app.engine import single
 from app.engine.analysis import Analysis, analyse
 from app.engine.charts import outcome_endpoints
 from app.engine.results import Row
@@ -93,6 +94,11 @@ class Meeting:
     def references(self) -> Ints:
         """[A]: each arm's control, or a negative number."""
         return np.asarray(self.state.references(self.design.layout)[0])
+
+    @cached_property
+    def before(self) -> Row:
+        """The allocation and the arms' states at the cut."""
+        return single.in_force(self.design, self.state)
 
     def missing(self, endpoint: str) -> Bools:
         """[n]: whose outcome is no longer waited for."""

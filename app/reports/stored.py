@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from app.conduct import analyses, tables
 from app.conduct.cuts import day_of
@@ -29,13 +29,22 @@ def accrual_figure(service: Service, trial: str) -> Figure | None:
         if row["began_at"] is None:
             return None
         design = design_of(connection, trial, row["design_version"])
-        total, allocations = row["participants"], tables.allocations
-        numbers = range(row["allocations"], 0, -math.ceil(max(row["allocations"], 1) / ACCRUAL_POINTS))
-        query = select(allocations.c.randomized_at).where(allocations.c.trial == trial)
-        moments = sorted(connection.scalars(query.where(allocations.c.number.in_(numbers))))
-    counts = (math.ceil(number * total / row["allocations"]) for number in reversed(numbers))
-    totals = [(day_of(row, moment), count) for moment, count in zip(moments, counts, strict=True)]
+        totals = _kept(service, f"{trial}/accrual", row["allocations"], lambda: _totals(connection, row))
     return accrual(Course(design, row["began_at"], day_of(row, trial_time(service, row))), totals)
+
+
+def _totals(connection: Connection, trial: Record) -> list[tuple[float, int]]:
+    """Some days, each with the number randomized by then. Numbers count participants if each has one allocation."""
+    total, own = trial["participants"], tables.allocations.c
+    counts = range(total, 0, -math.ceil(max(total, 1) / ACCRUAL_POINTS))[::-1]
+    if total == trial["allocations"] and trial["backdated_at"] is None:
+        query = select(own.randomized_at).where(own.trial == trial["id"], own.number.in_(counts))
+        moments = sorted(connection.scalars(query))
+    else:
+        query = select(func.min(own.randomized_at)).where(own.trial == trial["id"]).group_by(own.participant)
+        everybody = sorted(connection.scalars(query))
+        moments = [everybody[count - 1] for count in counts]
+    return [(day_of(trial, moment), count) for moment, count in zip(moments, counts, strict=True)]
 
 
 def trial_figures(service: Service, trial: str) -> list[Figure]:

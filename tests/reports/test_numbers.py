@@ -82,11 +82,12 @@ def test_the_drawn_densities_are_those_of_the_beta_distributions():
         assert row["prior"]["masses"] == pytest.approx(np.diff(stats.beta(6, 14).cdf(edges)), abs=1e-5)
 
 
-def test_a_regressions_prior_for_the_control_is_its_intercepts():
+def test_a_regressions_prior_for_an_arm_is_logit_normal():
+    """The intercept's variance, and half of the default variance of a difference between arms."""
     model = {"kind": "regression", "endpoint": "death", "prior": {"mean": -1, "sd": 0.7}, "time": "ignored"}
     prior = analysed(DEATHS, models={"primary": model})[1]["charts"]["densities"][0]["prior"]
     edges = special.logit(np.linspace(prior["low"], prior["high"], len(prior["masses"]) + 1))
-    assert prior["masses"] == pytest.approx(np.diff(stats.norm(-1, 0.7).cdf(edges)), abs=0.02)
+    assert prior["masses"] == pytest.approx(np.diff(stats.norm(-1, np.sqrt(0.7**2 + 2**2 / 2)).cdf(edges)), abs=0.02)
 
 
 def test_an_improper_prior_is_not_drawn():

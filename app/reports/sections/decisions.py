@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from app.design.rules import Rule
-from app.engine import single
 from app.engine.results import Row
 from app.reports import wording
 from app.reports.document import Block, Table, Text, grouped, narrowed
@@ -65,11 +64,14 @@ def in_words(decisions: Sequence[Row], names: Names) -> list[str]:
 
 def all_readings(meeting: Meeting) -> Iterator[tuple[Rule, Comparison, Reading]]:
     populations, arms = meeting.design.layout.populations, meeting.names.arms
+    states = {(row["arm"], row["population"]): row["status"] for row in meeting.before["arms"]}
     for rule in meeting.design.rules:
+        judged = ("suspended",) if rule.then == "resume_arm" else ("open", "following")
         found = [
             (rule, comparison, reading)
             for comparison in comparisons(meeting.design, rule)
             for reading in readings(meeting.analysis, rule, comparison)
+            if states[reading.arm, reading.population] in judged
         ]
         yield from sorted(found, key=lambda each: (populations.index(each[2].population), arms.index(each[2].arm)))
 
@@ -114,8 +116,9 @@ def rules(meeting: Meeting) -> Iterator[Block]:
         for heading, places in cells.items()
         for place, own in places.items()
     )
-    note = "Values before any rule acted. A rule acts only on an open arm that meets its whole condition."
+    note = "Values before any rule acted. A rule acts only if its whole condition is met."
     yield Table("Each threshold at this analysis", ["Arm", "Value", "Met", "Rule"], grouped(lines), note)
+    first = {(row["name"], row["arm"], row["population"]): row["value"] for row in meeting.results["quantities"]}
     again = [
         [
             say(row["name"]),
@@ -124,13 +127,14 @@ def rules(meeting: Meeting) -> Iterator[Block]:
             with_error(meeting, row),
         ]
         for row in sorted(meeting.ordered(meeting.results["recomputed"]), key=lambda row: row["round"])
+        if row["value"] != first.get((row["name"], row["arm"], row["population"]))
     ]
-    yield Table("Quantities computed again after a rule acted", ["Quantity", "Arm", "Round", "Value"], again)
+    yield Table("Quantities that changed after a rule acted", ["Quantity", "Arm", "Round", "Value"], again)
 
 
 def allocation(meeting: Meeting) -> Iterator[Block]:
     results, names = meeting.results, meeting.names
-    before = single.in_force(meeting.design, meeting.state)
+    before = meeting.before
     shares, states = ({(row["arm"], row["population"]): row for row in before[key]} for key in ("allocation", "arms"))
     after = {(row["arm"], row["population"]): row["probability"] for row in results["allocation"]}
     rows = []
@@ -153,7 +157,7 @@ def allocation(meeting: Meeting) -> Iterator[Block]:
             names[row["arm"]],
             f"{row['observed']:,}",
             f"{row['expected']:,.1f}",
-            "Unusual" if row["hold"] else "As expected",
+            "Fails" if row["hold"] else "Passes",
         ]
         for row in meeting.ordered(results["checks"]["allocations"])
     ]

@@ -73,6 +73,7 @@ def flow(meeting: Meeting, by_arm: bool) -> Iterator[Block]:
     )
     if by_arm and len(meeting.design.domains) > 1:
         note += " A participant has an arm in each domain that they entered."
+    note += " Somebody who is randomized again at a later line counts again." * bool(meeting.design.lines)
     header = ["Participants", *(label for label, _ in columns.values())]
     yield from narrowed(Table("Participant flow", header, grouped(rows), note * meeting.dated))
 
