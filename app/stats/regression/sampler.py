@@ -108,12 +108,12 @@ class Sampler:
     def quantile(self, statistic: Callable[[Reals], Reals], share: float) -> tuple[Reals, Reals]:
         """A quantile of the values [..., draw] that `statistic` finds in draws, and its error.
 
-        The probability below it is drawn to the sampler's precision at a median, and in the tails to the smaller error
-        that as many independent draws would give there.
+        The probability below it is drawn to the sampler's precision, and in the tails, where draws are sparse, to as
+        little as half that error.
         """
         draws = self.draws
         first = draws.quantile(statistic(draws.x), share)
-        wanted = self.precision * 2 * np.sqrt(max(share * (1 - share), 0.02))
+        wanted = self.precision * np.clip(4 * np.sqrt(share * (1 - share)), 0.5, 1)
         self.probability(lambda x: statistic(x) <= first[0][..., None], lambda _: wanted)
         return first if self.draws is draws else self.draws.quantile(statistic(self.draws.x), share)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 from zlib import crc32
 
 import numpy as np
@@ -73,9 +73,9 @@ class Regression(Settings, BaseModel):
     def fit_with(self, terms: tuple[Effect, ...], name: str, cut: Cut, effort: Effort) -> RegressionPosterior:
         """With these terms after its own, in place of the priors on effects."""
         if terms:
-            stated = {field: getattr(self, field) for field in Regression.model_fields}
-            fixed = Regression.model_construct(**stated | {"terms": self.terms + terms, "effect_priors": None})
-            return fixed.fit_with((), name, cut, effort)
+            stated: dict[str, Any] = {field: getattr(self, field) for field in Regression.model_fields}
+            stated |= {"terms": self.terms + terms, "effect_priors": None}
+            return Regression.model_construct(**stated).fit_with((), name, cut, effort)
         endpoint, likeness = cut.endpoints[self.endpoint], Likeness.of(self, cut.layout)
         linked = interacting(self, cut.layout)
 

@@ -82,7 +82,7 @@ class Standardised:
         kinds = self._kinds | {name: self._kinds[name][:1].repeat(len(self._weights)) for name in same}
         numbers = {name: kinds.pop(name) for name in same if name not in self.fit.variables.levels}
         kinds, kind = self.fit.variables.distinct(kinds)
-        return kinds | take(numbers, np.arange(len(kinds[ARM]))), np.bincount(kind, self._weights)
+        return kinds | take(numbers, np.arange(len(kinds[ARM]))), np.bincount(kind, self._weights).astype(float)
 
     @cached_property
     def _mean_rows(self) -> tuple[Floats, Ints]:
