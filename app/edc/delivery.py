@@ -12,7 +12,7 @@ from app.conduct.in_force import in_force
 from app.conduct.outcomes import Receipt, post_outcomes
 from app.conduct.roles import Actor
 from app.conduct.service import Service
-from app.conduct.tables import allocations, outcomes
+from app.conduct.tables import allocations, audit, outcomes
 from app.design import Design
 from app.edc import values
 from app.edc.cells import Absence
@@ -83,6 +83,8 @@ class Delivery:
     """Whether to list the stored values that the table lacks."""
     clear_blanks: bool = False
     """Whether a participant's empty cell takes a stored value back."""
+    only_own: bool = False
+    """Whether nothing is taken back that another sender stored."""
 
     def deliver(self, fields: Fields, found: dict[Target, Series], strays: Sequence[Value]) -> dict[str, Any]:
         """The report: `counts`, and the lists as `details`."""
@@ -111,10 +113,11 @@ class Delivery:
         doubtful = {n for n, _, each in cells if (each.presumed or each.value is Absence.CLEARED if each else compares)}
         stored = self._stored(doubtful) if doubtful else {}
         for name, target, cell in cells:
-            old = stored.get((name, target))
+            old, sender = stored.get((name, target), (None, None))
             if cell is None or cell.value is Absence.CLEARED:
                 taken_back = Sent(name, target, (cell or Value(None, roster.get(name, 0), "")).becomes(None))
-                if old is not None and (cell or (self.clear_blanks and name in roster)):
+                may = not self.only_own or sender == self.actor.label
+                if old is not None and may and (cell or (self.clear_blanks and name in roster)):
                     yield taken_back
                 elif old is not None and self.reconcile:
                     lacking = "its cell is empty" if name in roster else "the participant is absent"
@@ -126,12 +129,18 @@ class Delivery:
             else:
                 yield Sent(name, target, cell)
 
-    def _stored(self, names: set[str]) -> dict[tuple[str, Target], Any]:
-        query = select(*outcomes.c["entry", "participant", "endpoint", "visit", "value"]).filter_by(trial=self.trial.id)
+    def _stored(self, names: set[str]) -> dict[tuple[str, Target], tuple[Any, str]]:
+        """The latest values, each with its sender."""
+        its_entry = (audit.c.trial == outcomes.c.trial) & (audit.c.number == outcomes.c.entry)
+        query = select(*outcomes.c["entry", "participant", "endpoint", "visit", "value"], audit.c.actor)
+        query = query.join_from(outcomes, audit, its_entry).where(outcomes.c.trial == self.trial.id)
         with self.service.database.read() as connection:
             rows = sorted(connection.execute(query.where(outcomes.c.participant.in_(names))))
         with_visits = {name for name, endpoint in self.trial.design.endpoints.items() if endpoint.visits}
-        return {(who, (name, visit if name in with_visits else None)): value for _, who, name, visit, value in rows}
+        return {
+            (who, (name, visit if name in with_visits else None)): (value, sender)
+            for _, who, name, visit, value, sender in rows
+        }
 
     def _post(self, batch: list[Sent], account: Account) -> None:
         if self.stale:

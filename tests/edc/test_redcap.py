@@ -142,6 +142,17 @@ def test_a_failing_server_changes_nothing(trial, project, work):
     assert project.paths == {"/api/"}, "neither the redirect nor the trigger's redcap_url is followed"
 
 
+def test_an_empty_field_leaves_a_value_that_came_by_another_route(trial, project, work):
+    connect(trial, project)
+    project.save("A", **ENTRY)
+    work()
+    trial.report({"participant": "A", "value": 1})
+    expect(trial.post("edc", "/redcap/pull", {"full": True}), 202)
+    work()
+    assert stored(trial) == {"A": 1}
+    assert [row["participant"] for row in trial.read("/redcap")["reconciliation"]["unmatched"]] == ["A"]
+
+
 @one_database
 def test_a_burst_of_triggers_is_one_pull(trial, project, work, service):
     secret = connect(trial, project).rpartition("/")[2]

@@ -68,7 +68,8 @@ def _pull(service: Service, row: Record, began: datetime) -> dict[str, Any]:
         trial = Trial.read(service, trial.id)
     if randomized.get("unwritten"):
         noted |= {"next_pull": began + RETRY, "error": "Some allocations could not be written to REDCap."}
-    delivery = Delivery(service, Actor(LABEL), trial, "REDCap", trial.now, reconcile=full, clear_blanks=True)
+    flags = {"reconcile": full, "clear_blanks": True, "only_own": True}
+    delivery = Delivery(service, Actor(LABEL), trial, "REDCap", trial.now, **flags)
     report = delivery.deliver(fields, values.outcomes(trial.design, fields, trial.calendar), fields.unnamed)
     summary = {"at": began, "counts": report["counts"], **report["details"], **randomized}
     return noted | {"last_pull": summary} | ({"reconciled_at": began, "reconciliation": summary} if full else {})
