@@ -44,8 +44,8 @@ class Completions:
         cells, cell = np.unique(
             np.ravel_multi_index((gaps.awaited, main.group[at], main.arm[at]), shape), return_inverse=True
         )
-        gaps, cell, alike = gaps.merged(cell)
-        members, step = np.eye(len(cells))[cell], max(100, CHUNK // len(cell))
+        gaps, place, alike = gaps.merged(cell)
+        members, step = np.eye(len(cells))[place], max(100, CHUNK // len(place))
         added = np.empty((len(self.observed.totals), self.count, len(cells)))
         added[0] = alike @ members
         for start in range(0, self.count, step):
