@@ -10,6 +10,7 @@ from app.design.document import Design
 from app.design.sensitivity import OWN, Alternative, Sensitivity, borrows
 from app.engine.analysis import Analysis, analyse
 from app.engine.results import Row, decision_rows, effect_rows, estimate_rows
+from app.engine.values import by_control
 from app.stats.arrays import Estimate
 from app.stats.part import listed
 
@@ -56,7 +57,11 @@ class _Study:
 
         def benefit(margin: float) -> list[Row]:
             quantity = self.settings.benefit(self.model, margin)
-            value, error = quantity.compute(evidence, standing)
+            value, error = by_control(
+                design.layout,
+                standing.control,
+                lambda control: quantity.compute(evidence, standing._replace(control=control)),
+            )
             found = Estimate(np.where(quantity.informed(design.layout), value, np.nan), error)
             rows = [{name: row[name] for name in row if name != "name"} for row in estimate_rows(design, "", found)]
             return [{"margin": margin, "scale": quantity.scale} | row for row in rows]

@@ -33,15 +33,16 @@ class AdaptiveBlocks(Adaptive, Balanced):
     def step(self, ratios: Ints, shares: Floats, tallies: Ints, draws: Floats) -> tuple[Floats, Ints, Ints]:
         tallies = tallies.copy()
         left, begun = tallies[:, 0, :-1], tallies[:, 0, -1]
-        if (new := np.flatnonzero(~left.any(1))).size:
+        count = left @ np.ones(len(ratios), left.dtype)
+        if (new := np.flatnonzero(count == 0)).size:
             size = np.array(self.sizes)[np.minimum(begun[new], len(self.sizes) - 1), None]
             places, rest = np.divmod(size * shares[new], 1)
             # Equal remainders take turns at random, so that no arm gains by its place in the design.
             turn = (np.arange(len(ratios)) + (draws[1, new, None] * len(ratios)).astype(int)) % len(ratios)
             rank = np.lexsort((turn, -rest.round(9))).argsort(1)
             left[new] = places + (rank < size - places.sum(1, keepdims=True))
-            begun[new] += 1
-        probabilities = left / left.sum(1, keepdims=True)
+            begun[new], count[new] = begun[new] + 1, size[:, 0]
+        probabilities = left / count[:, None]
         arm = pick(probabilities, draws[0])
         left[np.arange(len(arm)), arm] -= 1
         return probabilities, arm, tallies

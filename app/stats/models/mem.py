@@ -14,9 +14,11 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from app.errors import Problem
-from app.stats.arrays import Bools, Floats, Ints
+from app.stats.arrays import Bools, Estimate, Floats, Ints
+from app.stats.contrast import Scale
 from app.stats.cut import Cut
 from app.stats.endpoints import Endpoint
+from app.stats.exact.compare import probability_above
 from app.stats.exact.distributions import Distribution
 from app.stats.exact.mixture import Mixture
 from app.stats.exact.posterior import ExactPosterior
@@ -53,6 +55,9 @@ class Mem(BaseModel):
     prior: BetaPrior = UNIFORM
     inclusion: Annotated[Number, Field(ge=0, le=1)] = Field(0.5, description="A source's prior chance of being pooled.")
     empirical_bayes: bool = Field(False, description="Whether only the sources of the likeliest subset have it.")
+    burn_in: Annotated[int, Field(strict=True, ge=0)] = Field(
+        0, description="A comparison borrows only once its arms have more outcomes than this."
+    )
     sources: tuple[Source, ...] = Field((), max_length=MAX_SOURCES, description="The first control's, from elsewhere.")
     time: Literal["ignored"] | None = Field(None, description="Required when allocation ratios change.")
 
@@ -97,10 +102,11 @@ class Mem(BaseModel):
         which = "Each source in the likeliest subset" if self.empirical_bayes else "Each source"
         given = "".join(f", and {each.events} of {each.participants} from elsewhere" for each in self.sources)
         time = " A trend over time is ignored, and would bias it." if self.time else ""
+        burn_in = f" A comparison borrows once it has more than {self.burn_in} outcomes." if self.burn_in else ""
         return (
             f"Each arm has its own rate for {self.endpoint}, with {self.prior.describe()}. The control borrows from "
             f"sources: its participants in each other comparison{given}. {which} has a prior probability of "
-            f"{self.inclusion:g} of sharing its rate.{time}"
+            f"{self.inclusion:g} of sharing its rate.{burn_in}{time}"
         )
 
 
@@ -118,8 +124,13 @@ class MemPosterior(ExactPosterior):
         everywhere = np.arange(latest.size).reshape(latest.shape)
         return self.borrowing(np.arange(latest.shape[-1]), current).posterior[everywhere]
 
-    def borrowing(self, arm: Ints, current: Bools, wanted: Bools | bool = True) -> Borrowing:
-        """[T * P * A], for these arms [T, P, A] and their current groups [T, P, A, G]. Unwanted places have none."""
+    def borrowing(
+        self, arm: Ints, current: Bools, wanted: Bools | bool = True, rivals: Floats | None = None
+    ) -> Borrowing:
+        """For each wanted place [T, P, A], of these arms [T, P, A] in their current groups [T, P, A, G].
+
+        In a comparison, `rivals` [T, P, A] are the outcomes of the arms that each is compared with.
+        """
         main, rows, shape = self.cut.data.main, self.cut.rows, self._shape
         trial, population, place = np.nonzero(np.broadcast_to(wanted, shape))
         arm = np.broadcast_to(arm, shape)[trial, population, place]
@@ -136,15 +147,45 @@ class MemPosterior(ExactPosterior):
             sources = np.einsum("smg,mgh->smh", sources, first[..., None] == np.arange(main.groups))
         given = np.array([(each.participants, each.events) for each in self.model.sources]).reshape(-1, 2).T
         sources = np.concatenate([given[:, None] * (arm == self.cut.layout.control)[:, None], sources], -1)
+        own = (totals * current).sum(-1)
+        if rivals is not None and self.model.burn_in:
+            sources = sources * (own[0] + rivals[trial, population, place] > self.model.burn_in)[:, None]
         count = min(int((sources[0] > 0).sum(1).max(initial=0)), MAX_SOURCES)
         newest = np.argsort(sources[0] > 0, axis=1, kind="stable")[:, sources.shape[-1] - count :]
-        return self.model.borrow((totals * current).sum(-1), np.take_along_axis(sources, newest[None], -1))
+        return self.model.borrow(own, np.take_along_axis(sources, newest[None], -1))
 
     def _among(self, contenders: Bools) -> Distribution:
-        found = self.borrowing(np.arange(contenders.shape[-1]), self.alike(contenders)[:, :, None]).posterior
+        current = self.alike(contenders)
+        outcomes = self.cut.pool(self.totals[0], current) * contenders
+        rivals = outcomes.sum(-1, keepdims=True) - outcomes
+        found = self.borrowing(np.arange(contenders.shape[-1]), current[:, :, None], rivals=rivals).posterior
         return found[np.arange(contenders.size).reshape(-1, contenders.shape[-1])]
 
+    def contrast_above(self, reference: Ints, scale: Scale, amount: Floats | float) -> Estimate:
+        places, arm, other = self._compared(reference)
+        amounts, found = (
+            np.broadcast_to(amount, self._shape).ravel(),
+            Estimate.exact(np.full(self._shape, np.nan).ravel()),
+        )
+        found.value[places], found.error[places] = probability_above(
+            arm, other, scale, amounts[places], self.effort.precision.exact
+        )
+        return self._checked(found)
+
     def _pairs(self, reference: Ints) -> tuple[Distribution, Distribution]:
+        return self._compared(reference, everywhere=True)[1:]
+
+    def _compared(self, reference: Ints, everywhere: bool = False) -> tuple[Ints, Distribution, Distribution]:
+        """The places in [T * P * A] that hold a comparison, and there the arm's and the reference's posterior."""
         wanted = (1 << np.arange(self._shape[2]) | 1 << reference[:, None].astype(np.int64))[..., None]
         both = self.cut.data.main.offered(self.cut.rows)[:, None] & wanted == wanted
-        return super()._pairs(reference)[0], self.borrowing(reference[:, None, None], both[:, None]).posterior
+        own = self.cut.pool(self.totals * both.transpose(0, 2, 1))
+        itself = (np.arange(self._shape[2]) == reference[:, None])[:, None]
+        needless = itself if self.effort.idle is None else itself | self.effort.idle[:, None]
+        asked = np.broadcast_to(~needless | everywhere, self._shape)
+        other = self.borrowing(reference[:, None, None], both[:, None], asked, own[0]).posterior
+        return (
+            np.flatnonzero(asked),
+            self.model.prior.update(np.where(itself, np.nan, own)[:, asked], np.zeros(())),
+            other,
+        )

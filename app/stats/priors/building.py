@@ -13,11 +13,14 @@ from app.stats.arrays import Floats
 from app.stats.part import Number, Part, Positive
 from app.stats.priors.families import BetaPrior, EffectPrior, GammaPrior, NormalPrior
 from app.stats.priors.fitting import Family, single
-from app.stats.priors.forms import Borrowed, Power, Prior, Weight, flattened
+from app.stats.priors.forms import MAX_COMPONENTS, Borrowed, Power, Prior, Weight, flattened
 from app.stats.priors.worth import summary
 from app.stats.synthesis.studies import Moderate, Totals
 
 Row = dict[str, Any]
+
+WORST_MISS = 0.1
+MAX_SHAPE = 1e6
 
 
 def offered(prior: Prior, weight: float = 1.0, power: float = 1.0, unit_sd: float | None = None) -> Row:
@@ -72,7 +75,9 @@ class Elicitation(Borrowing):
         fitted = flattened(prior).distribution.quantile(shares)
         rows = zip(shares, stated, np.exp(fitted) if self.family == "ratio" else fitted, strict=True)
         quantiles = [dict(zip(("probability", "stated", "fitted"), map(float, row), strict=True)) for row in rows]
-        return offered(prior, self.weight, self.power, self.sd) | {"quantiles": quantiles}  # type: ignore[arg-type]
+        gap = float(np.abs(flattened(prior).distribution.cdf(values) - shares).max())
+        failure = f"the nearest such distribution misses a probability by {gap:.2f}" if gap > WORST_MISS else None
+        return offered(prior, self.weight, self.power, self.sd) | {"quantiles": quantiles, "failure": failure}  # type: ignore[arg-type]
 
     def check(self) -> None:
         shares, values = np.array(sorted(self.quantiles)).T
@@ -110,6 +115,13 @@ class Update(Borrowing):
             raise ValueError(f"these data update a prior of the form {_UPDATED_BY[self.data.family].form}")
         if flat.family is GammaPrior and not (self.data or flat.parameters[1].all()):
             raise ValueError("a gamma prior with no exposure has no summary until it has data")
+        if self.weight < 1 and len(flat.priors) >= MAX_COMPONENTS:
+            raise ValueError(f"a prior has at most {MAX_COMPONENTS} components, and a weight adds one")
+        if self.data and self.data.family in ("beta", "gamma"):
+            events, size = self.data.numbers
+            most = [events, size - events] if self.data.family == "beta" else [events]
+            if (flat.parameters[: len(most)].max(1) + most).max() > MAX_SHAPE:
+                raise ValueError(f"a prior is worth at most {MAX_SHAPE:,.0f} events, and as many without one")
         return self
 
     def run(self) -> Row:

@@ -1,6 +1,6 @@
 """What the syntheses share: likelihoods for published results, a sampled fit, and summaries of its draws."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Annotated, Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from scipy.special import logit
 from app.errors import InputError, Problem
 from app.stats.arrays import Floats, Ints
 from app.stats.part import Number
-from app.stats.priors.building import Borrowing, offered
+from app.stats.priors.building import WORST_MISS, Borrowing, offered
 from app.stats.priors.fitting import MOST_COMPONENTS, Family, fit_mixture, natural
 from app.stats.priors.worth import QUANTILES
 from app.stats.regression.arrays import Reals
@@ -27,6 +27,7 @@ Statistic = Callable[[Reals], Reals]
 
 MAX_COEFFICIENTS = 600
 SCALES: dict[Family, str] = {"beta": "log_odds", "gamma": "log_rate", "normal": "mean", "effect": "effect"}
+_LARGEST = {"heterogeneity": 10, "mean": 30, "sd": 100, "effect_sd": 100}
 _LOG_SDS = np.linspace(-14, 2.5, 700)
 _BINS, _CELLS = 600, 2**14
 
@@ -42,6 +43,14 @@ class Synthesis(Borrowing):
         0.002, description="The standard error of a probability."
     )
     seed: Annotated[int, Field(strict=True, ge=0, lt=2**53)] = Field(0, description="Of the draws.")
+
+    def scale_problems(self, family: Family) -> Iterator[Problem]:
+        """Settings that are far too large for a log scale, as when they are written in percent."""
+        for name, most in _LARGEST.items() if family in ("beta", "gamma") else ():
+            if abs(getattr(self, name, None) or 0) > most:
+                yield Problem(
+                    f"this is on the scale of the {SCALES[family].replace('_', ' ')}, so at most {most} in size", name
+                )
 
 
 def levels(labels: Sequence[Any], first: Any = None) -> tuple[list[Any], Ints]:
@@ -74,6 +83,7 @@ class Fitted:
     def __init__(self, settings: Synthesis, rows: Sequence[Study], blocks: Sequence[tuple[Term, Floats]]) -> None:
         """A block is a term and its columns [row, coefficient]."""
         self.settings, terms = settings, [term for term, _ in blocks]
+        self._gaps = [0.0]
         self._ends = np.cumsum([0, *(term.size for term in terms)]).tolist()
         matrix, family = np.hstack([columns for _, columns in blocks]), rows[0].family
         likelihood: Likelihood
@@ -151,6 +161,7 @@ class Fitted:
         """The mixture that fits these draws, as a design's prior. `gap` is how far its CDF is from theirs."""
         settings = self.settings
         flat, gap = fit_mixture(family, link, self.sampler.draws.weights, settings.components, unit_sd)
+        self._gaps.append(0 if settings.components else gap)
         return offered(flat.prior, settings.weight, settings.power, unit_sd) | {"gap": gap}
 
     def verdict(self) -> Row:
@@ -158,7 +169,9 @@ class Fitted:
         found = self.sampler.diagnostics
         measures = {name: value if np.isfinite(value) else None for name, value in found.measures.items()}
         diagnostics = {"method": found.method, "draws": found.draws, **measures, "seed": self.settings.seed}
-        return {"diagnostics": diagnostics, "failure": "; ".join(found.failures) or None}
+        misfit = f"the nearest mixture misses a probability of the prediction by {max(self._gaps):.2f}"
+        failures = [*found.failures, *[misfit] * (max(self._gaps) > WORST_MISS)]
+        return {"diagnostics": diagnostics, "failure": "; ".join(failures) or None}
 
 
 def _row(found: Mapping[str, tuple[Any, Any]]) -> Row:

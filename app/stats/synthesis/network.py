@@ -42,6 +42,7 @@ class Network(Synthesis):
         if rows[0].family == "effect":
             refuse([Problem("a network needs each arm's own results, not estimates of effects", "studies")])
         refuse(network_problems(rows, self.control))
+        refuse(self.scale_problems(rows[0].family))
         check_size(len(rows) + len({row.arm for row in rows}))
 
     def run(self) -> Row:
@@ -82,6 +83,12 @@ class Network(Synthesis):
         unit_sd, baseline = unit if family == "normal" else None, self._baseline(arms[0], x.shape[1])
         predicted = {name: (d[at] + noise[-1] * (at > 0)).astype(float) for at, name in enumerate(arms)}
         heterogeneity = fitted.spread(np.linalg.inv(errors).astype(x.dtype) @ noise, scale)
+        priors = {
+            "effect_priors": [{"arm": name} | fitted.prior("effect", predicted[name]) for name in arms[1:]],
+            "arm_priors": [
+                {"arm": name} | fitted.prior(family, baseline[0] + predicted[name], unit_sd) for name in arms
+            ],
+        }
         verdict = fitted.verdict()
         return {
             "model": {"control": arms[0], "effect_sd": effect_sd, "heterogeneity": scale},
@@ -92,10 +99,7 @@ class Network(Synthesis):
                 {"name": "new_study", "arm": name} | fitted.summary(baseline[0] + link, family, moments=False)
                 for name, link in predicted.items()
             ],
-            "effect_priors": [{"arm": name} | fitted.prior("effect", predicted[name]) for name in arms[1:]],
-            "arm_priors": [
-                {"arm": name} | fitted.prior(family, baseline[0] + predicted[name], unit_sd) for name in arms
-            ],
+            **priors,
             **verdict,
             "failure": verdict["failure"] or baseline[1],
         }

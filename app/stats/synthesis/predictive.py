@@ -20,7 +20,9 @@ class Predictive(Synthesis):
     studies: tuple[Study, ...] = Field(min_length=1, max_length=500)
     arm: Label | None = Field(None, description="Whose rows to use, if the table has several arms.")
     mean: Moderate | None = Field(None, description="Of the prior of mu; by default, the crude pooled value.")
-    sd: Size | None = Field(None, description="Of the prior of mu; by default 2, or for means the pooled sd.")
+    sd: Size | None = Field(
+        None, description="Of the prior of mu; by default 2, the pooled sd of means, or vague for effects."
+    )
 
     def check(self) -> None:
         refuse(self._problems())
@@ -50,9 +52,10 @@ class Predictive(Synthesis):
         """The coefficients are mu, then each study's difference from it, with the new study's last."""
         rows = [row for row in self.studies if self.arm in (None, row.arm)]
         (centre, unit), count, means = centre_and_unit(rows), len(rows), rows[0].family == "normal"
+        vague = 10 * max(np.hypot(*row.normal) for row in rows) if rows[0].family == "effect" else unit if means else 2
         priors = {
             "mean": centre if self.mean is None else self.mean,
-            "sd": self.sd or (unit if means else 2.0),
+            "sd": self.sd or float(vague),
             "heterogeneity": self.heterogeneity or (1.0 if rows[0].family in ("beta", "gamma") else unit / 2),
         }
         blocks = [
@@ -73,4 +76,7 @@ class Predictive(Synthesis):
             yield Problem(f"the table has several arms, so name one of {listed(arms[:20], 'or')}", "arm")
         elif self.arm is not None and self.arm not in arms:
             yield Problem(unknown("arm", self.arm, [arm for arm in arms if arm]), "arm")
+        if self.studies[0].family == "effect" and self.heterogeneity is None:
+            yield Problem("the effects' unit is not known, so state this; 0.5 is usual for log ratios", "heterogeneity")
+        yield from self.scale_problems(self.studies[0].family)
         yield from table_problems(self.studies, [(row.study, row.arm) for row in self.studies])

@@ -41,7 +41,7 @@ class Survival(Synthesis):
         rows = self.studies
         refuse(table_problems(rows, [(row.study, row.arm, row.year, row.stratum) for row in rows]))
         refuse(network_problems(rows, self.control))
-        refuse(self._problems())
+        refuse([*self._problems(), *self.scale_problems("gamma")])
         arms, names, years, strata = (
             len({getattr(row, each) for row in rows}) for each in ("arm", "study", "year", "stratum")
         )
