@@ -34,7 +34,8 @@ def run(arguments: argparse.Namespace) -> int:
     scenario = read_file(EXAMPLE / "scenarios.yaml", lambda text: read_scenarios(text, design)).complete(SCENARIO)
     rates = ", ".join(f"{arm} {rate:.0%}" for arm, rate in scenario.truth[design.primary_endpoint].items())
     print(f"{design.title}\nThe true death rates, which the service does not know: {rates}.", flush=True)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):  # A shell's background job starts out deaf to the first.
+        signal.signal(number, signal.default_int_handler)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="equipoise-demo-")))
         # Whatever the environment says, the demo must never reach a real deployment's database or broker.

@@ -68,7 +68,11 @@ def test_make_demo_sets_itself_up_plays_and_stays_up(clone):
             assert httpx.get(url, headers={"Authorization": f"Bearer {token}"}, trust_env=False).json()["ending"]
         finally:
             os.killpg(make.pid, signal.SIGINT)
-            make.communicate(timeout=60)
+            try:
+                make.communicate(timeout=60)
+            except subprocess.TimeoutExpired:
+                os.killpg(make.pid, signal.SIGKILL)
+                raise
     with pytest.raises(httpx.ConnectError):
         httpx.get(url, trust_env=False)
     assert run("git", "status", "--porcelain", cwd=clone) == ""
