@@ -15,6 +15,7 @@ from app.conduct.health import alive
 from app.conduct.service import Service, open_service
 from app.infra.logs import configure_logs
 from app.infra.settings import read_settings
+from app.web.main import add_pages
 
 TRIAL_PARAMETER = {"name": "trial", "in": "path", "required": True, "schema": {"type": "string"}}
 
@@ -58,6 +59,7 @@ def create_app(service: Service) -> FastAPI:
             return Health(status="down", **parts)
         return Health(status="ok" if all(parts.values()) else "degraded", **parts)
 
+    add_pages(app)
     return app
 
 

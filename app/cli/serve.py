@@ -9,14 +9,15 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 import uvicorn
+from fastapi import FastAPI
 
 from app.api.main import create_app
 from app.cli import migrate as migrate_command
-from app.conduct.service import open_service
+from app.conduct.service import Service, open_service
 from app.infra.broker import SIMULATIONS_QUEUE
 from app.infra.logs import configure_logs
 from app.infra.schema import migrate
@@ -48,7 +49,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 @contextmanager
-def embedded(settings: Settings, *, host: str = "127.0.0.1", port: int = 0) -> Iterator[str]:
+def embedded(
+    settings: Settings, *, host: str = "127.0.0.1", port: int = 0, build: Callable[[Service], FastAPI] = create_app
+) -> Iterator[str]:
     """Run the whole service for the length of the block, and yield its address."""
     configure_logs(settings.log_level)
     service = open_service(settings)
@@ -61,7 +64,7 @@ def embedded(settings: Settings, *, host: str = "127.0.0.1", port: int = 0) -> I
         service.broker.is_alive()
         for role in (WORKER, SCHEDULER, SIMULATOR):
             stack.enter_context(_supervised(role, settings))
-        server = uvicorn.Server(uvicorn.Config(create_app(service), log_config=None, access_log=False))
+        server = uvicorn.Server(uvicorn.Config(build(service), log_config=None, access_log=False))
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
         url = f"http://{address}:{listener.getsockname()[1]}"
         thread.start()

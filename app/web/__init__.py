@@ -1,0 +1,1 @@
+"""Pages, rendered on the server, on the same actions and permissions as the API."""

@@ -1,0 +1,1 @@
+"""Each module has `routes`, and is found by itself."""
