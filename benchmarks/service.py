@@ -1,29 +1,27 @@
 """The live service's speed, through real servers. Needs Linux, for the CPU time of other processes.
 
-python -m benchmarks.service [cost] [growth] [outcomes] [verify] [--database sqlite|postgresql] [--size N]
+python -m benchmarks.service [allocation] [outcomes] [verify] [--database sqlite|postgresql] [--size N]
 """
 
 import argparse
 import http.client
 import json
 import os
-import random
 import subprocess
 import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from datetime import date
 from itertools import count
 from pathlib import Path
 
 import httpx
+from sqlalchemy import Text, cast, literal, select, true
 
 from app.cli.init import initialise
 from app.conduct import allocations, tables
 from app.conduct.history import changing
-from app.conduct.in_force import in_force
 from app.conduct.outcomes import post_outcomes
 from app.conduct.roles import Actor, Role
 from app.conduct.service import open_service
@@ -34,13 +32,13 @@ from tests.servers import Postgres, free_port, running, wait_until
 from tests.service.deployments import deployed
 from workers.handlers import work_until_idle
 
-CLIENTS, ROUNDS, REQUESTS = 32, 5, 320
+CLIENTS, WARM_UP, REQUESTS = 32, 64, 320
+DRAWN = 100  # Of the participants that a trial starts with. The others are copies.
 POLICIES = {
     "fixed": {"allocation": {"kind": "fixed"}},
     "adaptive": {},
     "blocks": {"allocation": {"kind": "blocks", "strata": ["site", "severity"]}},
     "minimization": {"allocation": {"kind": "minimization", "factors": ["site", "severity"]}},
-    "adaptive, with kits": {"blinding": "double"},
     "blocks, with kits": {"blinding": "double", "allocation": {"kind": "blocks", "strata": ["site", "severity"]}},
 }
 SITE, EDC = Actor("Benchmark", Role.SITE, "north"), Actor("Benchmark", Role.EDC)
@@ -71,31 +69,34 @@ class Bench:
         )
 
     def trial(self, size, room, **changes):
-        """One with `size` participants who moved here, and kits for `room` more."""
+        """One with `size` participants, and kits for `room`."""
         document = design(**{"max_participants": 1_000_000} | changes)
         trial = Trial(self.deployment.http, self.admin, document, name=f"t{next(numbers)}", activate=False)
         needed = int(room * 1.1) + 300
         for start in range(0, needed, 9999) if document["blinding"] == "double" else ():
             trial.supply(min(needed - start + 2, 9999) // len(ARMS), "north")
         expect(trial.post("statistician", "/activate"), 200)
-        self.migrate(trial, size, document["blinding"] == "double")
+        self.fill(trial, min(size, DRAWN))
+        if size > DRAWN:
+            self.multiply(trial, size // DRAWN)
         return trial
 
-    def migrate(self, trial, size, blind):
-        """The rows that as many allocations would leave, with their audit entries and used kits, but no draws."""
-        used = {"lot": "Old", "expires_on": date(2099, 1, 1), "status": "dispensed", "site": "north"}
-        shared = {"domain": "main", "line": 1, "site": "north", "design_version": 1, "origin": "migrated", "draws": {}}
-        shared |= {"probabilities": dict.fromkeys(ARMS, 1 / 3), "confirmed": True, "no_kit": [], "identity": None}
-        for start in range(0, size, 5000):
-            with changing(self.service, trial.name, SITE) as history:
-                current = in_force(self.service, history.connection, history.trial)
-                for number in range(start, min(start + 5000, size)):
-                    own, kit = {"participant": f"F{number}", "arm": ARMS[number % 3]}, f"K{number}" if blind else None
-                    history.begin("participant.entered")
-                    row = {"factors": factors(number), "randomized_at": history.now, "kit": kit}
-                    allocations.add_allocation(history, current, shared | own | row)
-                    if kit:
-                        history.add(tables.kits, used | own | {"code": kit, "rank": random.random()})
+    def multiply(self, trial, times):
+        """Copy the allocations, with their kits and audit entries. The copies take room, but would not verify."""
+        with changing(self.service, trial.name, SITE) as history:
+            row, copies = history.trial, select(literal(1).label("copy")).cte(recursive=True)
+            copies = copies.union_all(select(copies.c.copy + 1).where(copies.c.copy < times - 1))
+            shift, suffix = copies.c.copy * row["counter"], "-" + cast(copies.c.copy, Text)
+            for table, wanted, changes in (
+                (tables.allocations, true(), {"entry": shift, "number": copies.c.copy * DRAWN, "participant": suffix}),
+                (tables.kits, tables.kits.c.status == "dispensed", {"entry": shift, "code": suffix}),
+                (tables.audit, tables.audit.c.action == "participant.randomized", {"number": shift}),
+            ):
+                columns = [each + changes[each.name] if each.name in changes else each for each in table.c]
+                rows = select(*columns).join_from(copies, table, wanted).where(table.c.trial == trial.name)
+                history.connection.execute(table.insert().from_select(list(table.c), rows))
+            totals = {name: row[name] * times for name in ("counter", "allocations", "participants")}
+            history.keep(**totals, by_arm={arm: count * times for arm, count in row["by_arm"].items()})
 
     def fill(self, trial, size):
         """The service's own action, but many to a transaction."""
@@ -117,14 +118,14 @@ class Bench:
             total += sum(map(int, fields[11:15]))  # Its own time, and that of children that have ended.
         return total / os.sysconf("SC_CLK_TCK")
 
-    def cost(self, trial):
+    def cost(self, trial, requests):
         """CPU seconds for one round of requests: to a trial, or with None to the floor."""
         port, path = (self.deployment.port, f"{trial.path}/allocations") if trial else (self.floor_port, "/floor")
         headers = trial.headers("site") if trial else {"Content-Type": "application/json"}
 
         def client(_):
             connection = http.client.HTTPConnection("127.0.0.1", port)
-            for _ in range(REQUESTS // CLIENTS):
+            for _ in range(requests // CLIENTS):
                 number = next(numbers)
                 body = {"participant": f"P{number}", "factors": factors(number), "eligible": True, "consent": True}
                 connection.request("POST", path, json.dumps(body).encode(), headers)
@@ -137,49 +138,49 @@ class Bench:
             list(pool.map(client, range(CLIENTS)))
         return self.cpu("api" if trial else "floor") - before
 
-    def side_by_side(self, trials):
-        """Milliseconds of CPU a request, in rounds that take turns, after one to warm up."""
-        rounds = [[self.cost(trial) for trial in trials] for _ in range(1 + ROUNDS)]
-        return [1000 * sum(each) / (ROUNDS * REQUESTS) for each in zip(*rounds[1:], strict=True)]
+    def side_by_side(self, trials, rounds):
+        """Milliseconds of CPU a request, in rounds that take turns, after a short one to warm up."""
+        for trial in trials:
+            self.cost(trial, WARM_UP)
+        spent = [[self.cost(trial, REQUESTS) for trial in trials] for _ in range(rounds)]
+        return [1000 * sum(each) / (rounds * REQUESTS) for each in zip(*spent, strict=True)]
 
 
 def factors(number):
     return {"severity": "severe" if number % 3 else "moderate"}
 
 
-def cost(bench, _):
-    trials = {name: bench.trial(0, (1 + ROUNDS) * REQUESTS, **changes) for name, changes in POLICIES.items()}
-    floor, *costs = bench.side_by_side([None, *trials.values()])
+def allocation(bench, size, rounds):
+    """The timed requests of each small trial lie around its 1,000th."""
+    size, room = size or 100_000, WARM_UP + rounds * REQUESTS
+    sizes = max(1000 - room // 2, 0) // DRAWN * DRAWN, size
+    trials = [bench.trial(each, DRAWN + room, **changes) for changes in POLICIES.values() for each in sizes]
+    floor, *costs = bench.side_by_side([None, *trials], rounds)
     print(f"  one durable insert: {floor:.2f} ms")
-    for name, each in zip(trials, costs, strict=True):
-        print(f"  {name}: {each:.2f} ms, {each / floor:.2f} times the floor")
+    for name, small, large in zip(POLICIES, costs[::2], costs[1::2], strict=True):
+        growth = f"at {size:,}: {large:.2f} ms, {large / small:.2f} times that"
+        print(f"  {name}: {small:.2f} ms, {small / floor:.2f} times the floor; {growth}")
 
 
-def growth(bench, size):
-    """The timed requests of the small trial lie around its 1,000th."""
-    size, room = size or 100_000, (1 + ROUNDS) * REQUESTS
-    for name, changes in list(POLICIES.items())[:5]:
-        small, large = bench.side_by_side([bench.trial(each, room, **changes) for each in (0, size)])
-        print(f"  {name}: {small:.2f} ms at 1,000 and {large:.2f} ms at {size:,}, ratio {large / small:.2f}")
-
-
-def outcomes(bench, size):
+def outcomes(bench, size, _):
     size = size or 10_000
     trial = bench.trial(size, 0)
+    with bench.service.database.read() as connection:
+        names = connection.scalars(select(tables.allocations.c.participant).filter_by(trial=trial.name)).all()
     for kind, value in (("new", 0), ("unchanged", 0), ("corrected", 1)):
-        rows = [{"participant": f"F{each}", "endpoint": "death", "value": value} for each in range(size)]
+        rows = [{"participant": name, "endpoint": "death", "value": value} for name in names]
         began, before = time.perf_counter(), bench.cpu("api")
         assert not expect(trial.post("edc", "/outcomes", {"outcomes": rows}), 200)["rejected"]
         wall, cpu = time.perf_counter() - began, bench.cpu("api") - before
-        print(f"  {size:,} {kind}: {size / wall:,.0f} rows a second, {size / cpu:,.0f} a CPU second")
+        print(f"  {len(rows):,} {kind}: {len(rows) / wall:,.0f} rows a second, {len(rows) / cpu:,.0f} a CPU second")
 
 
-def verify(bench, size):
+def verify(bench, size, _):
     """A double-blind trial with an outcome for everybody and five looks, at two sizes."""
     for each in ((size or 50_000) // 5, size or 50_000):
-        step, allocation = each // 5, {"kind": "adaptive", "weight": "p_best ** 0.5", "floor": 0.33}
+        step, policy = each // 5, {"kind": "adaptive", "weight": "p_best ** 0.5", "floor": 0.33}
         looks = {"count": "outcomes", "every": step}
-        trial = bench.trial(0, each, blinding="double", looks=looks, allocation=allocation)
+        trial = bench.trial(0, each, blinding="double", looks=looks, allocation=policy)
         for start in range(0, each, step):
             bench.fill(trial, step)
             rows = [{"participant": f"F{n}", "endpoint": "death", "value": n % 2} for n in range(start, start + step)]
@@ -211,18 +212,19 @@ def bench_on(database):
 
 
 def main():
-    parts = {part.__name__: part for part in (cost, growth, outcomes, verify)}
+    parts = {part.__name__: part for part in (allocation, outcomes, verify)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--database", action="append", choices=["sqlite", "postgresql"])
     parser.add_argument("--size", type=int, help="participants, in place of each part's own number")
+    parser.add_argument("--rounds", type=int, default=5, help=f"of {REQUESTS} allocations to each trial")
     arguments = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)
     for database in arguments.database or ["sqlite", "postgresql"]:
-        for name in arguments.parts:
-            with bench_on(database) as bench:
+        with bench_on(database) as bench:
+            for name in arguments.parts:
                 print(f"{name}, on {database}")
-                parts[name](bench, arguments.size)
+                parts[name](bench, arguments.size, arguments.rounds)
 
 
 if __name__ == "__main__":

@@ -16,14 +16,9 @@ from app.conduct.service import Service
 from app.conduct.tables import jobs
 from app.infra.broker import SIMULATIONS_QUEUE, TRIALS_QUEUE
 
-QUEUES = {
-    "analysis": TRIALS_QUEUE,
-    "recheck": TRIALS_QUEUE,
-    "report": SIMULATIONS_QUEUE,
-    "simulation": SIMULATIONS_QUEUE,
-}  # By kind of job.
-QUEUES |= {"import": TRIALS_QUEUE, "redcap": TRIALS_QUEUE}
-QUEUES |= {"calculation": SIMULATIONS_QUEUE}
+# By kind of job. What may take long keeps out of the way of the looks.
+QUEUES = dict.fromkeys(["analysis", "recheck", "import", "redcap"], TRIALS_QUEUE)
+QUEUES |= dict.fromkeys(["simulation", "calculation", "report"], SIMULATIONS_QUEUE)
 MAX_ATTEMPTS = 5
 LEASE = timedelta(seconds=20)
 RESEND_AFTER = timedelta(seconds=5)

@@ -53,8 +53,8 @@ def problems(old: Design, new: Design, closed: Collection[str]) -> Iterator[Prob
         elif lost := [level for level in old.layout.levels(name) if level not in new.layout.levels(name)]:
             yield Problem(f"the level {lost[0]!r} must stay", f"design.factors.{name}")
     for name, endpoint in old.endpoints.items():
-        kept, free = new.endpoints.get(name), {"due_days", "doses"}
-        if kept is None or kept.model_dump(exclude=free) != endpoint.model_dump(exclude=free):
+        same, free = new.endpoints.get(name), {"due_days", "doses"}
+        if same is None or same.model_dump(exclude=free) != endpoint.model_dump(exclude=free):
             yield Problem("an endpoint must stay as it is, but for its window", f"design.endpoints.{name}")
     yield from known("arm", closed, new.layout.arms, "close")
 
