@@ -107,6 +107,9 @@ class Cohort:
             end = np.minimum(np.minimum(end, state.size), start + least).astype(np.int64)
             self._randomize(state.rows, table, start, end)
             day = self.data.day[state.rows, end - 1]
+            if self.design.cohorts:  # One run takes all who come in time, and nobody is accepted once it is full.
+                accepted = table.offered.any(-1) & ~state.used_up(end)[:, None]
+                return self._rewrite(self.arrivals.accept(state.rows, accepted, day))
             # With a look due at once and an arm still to enter, arrivals need not stop only to start again.
             if not (going := (day < until) | ~state.planned.any(1)).any():
                 return None

@@ -87,7 +87,8 @@ class Plan:
     @cached_property
     def batch_size(self) -> int:
         limits = [model.batch_size for model in self.design.models.values()]
-        return max(1, min(1000, _BATCH_PARTICIPANTS // self.design.max_participants, *limits))
+        most = 2500 if self.design.cohorts else 1000  # Their trials are small, so each step's overhead counts.
+        return max(1, min(most, _BATCH_PARTICIPANTS // self.design.max_participants, *limits))
 
     @cached_property
     def shards(self) -> list[Shard]:
