@@ -25,5 +25,5 @@ def run(arguments: argparse.Namespace) -> int:
     print(f"Next: {course.decision}.")
     if course.next_arm is not None:
         letters = "N neither, E efficacy, T toxicity, B both" if course.efficacy else "N no toxicity, T toxicity"
-        print_table(f"Pathways ({letters})", rows, list(max(rows, key=len)))
+        print_table(f"Pathways ({letters})", rows, max((list(row) for row in rows), key=len))
     return 0

@@ -9,7 +9,7 @@ from app.conduct.analyses import open_looks
 from app.conduct.cohorts import reason_to_wait
 from app.conduct.errors import ConflictError
 from app.conduct.history import changing, read_trial, trial_time
-from app.conduct.in_force import add_release, in_force
+from app.conduct.in_force import add_release, in_force, state_of
 from app.conduct.roles import Actor
 from app.conduct.service import Service
 from app.conduct.signatures import Meaning, sign
@@ -50,10 +50,9 @@ def overview(service: Service, *, actor: Actor, trial: str) -> dict[str, Any]:
         has_room = current.has_room(row["participants"], row["by_arm"])
         waiting = reason_to_wait(connection, row, current, now) if has_room else CLOSED
         data = cuts.read_cut(connection, row, current.versions[-1], row["counter"])
-        states = dict(connection.execute(select(*tables.releases.c["number", "state"]).filter_by(trial=trial)).all())
         in_order = tables.allocations.c["randomized_at", "number"]
         under = connection.scalars(select(tables.allocations.c.release).filter_by(trial=trial).order_by(*in_order))
-        cohorts = [int(states[release]["cohort"][NUMBER]) for release in under]
+        cohorts = [int(state_of(connection, trial, release).cohort[0, NUMBER]) for release in under.all()]
     paused = current.paused("safety", None, row["counter"] + 1, now)
     rows, history = doses.tabulate(design, state, data, cuts.day_of(row, now), cohorts)
     for each in rows:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import compress, groupby
 
 import numpy as np
 
@@ -50,6 +50,7 @@ def tabulate(design: Design, state: State, data: Data, day: float, cohorts: Sequ
     responds = np.zeros(size, bool)
     for name in set(design.analysed_endpoints) - {design.primary_endpoint}:
         responds |= data.outcomes[name].value[0, :size] == 1
-    people = sorted((cohorts[who], arm[who], "NETB"[2 * event[who] + responds[who]]) for who in np.flatnonzero(known))
+    letters = np.array(list("NETB"))[2 * event + responds]
+    people = sorted(compress(zip(cohorts, arm, letters, strict=True), known))
     words = (f"{level + 1}{''.join(each[2] for each in own)}" for (_, level), own in groupby(people, lambda x: x[:2]))
     return rows, " ".join(words)

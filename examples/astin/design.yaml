@@ -28,14 +28,13 @@ models:
     prior: {mean: 17, sd: 10, residual_sd: 12}
     terms:
       - walk: 2
-        sd: {half_normal: 0.3}
+        sd: {half_normal: 1}
         doses: {placebo: 0, 10mg: 10, 16mg: 16, 22mg: 22, 27mg: 27, 33mg: 33, 38mg: 38, 45mg: 45,
                 52mg: 52, 59mg: 59, 67mg: 67, 76mg: 76, 84mg: 84, 96mg: 96, 108mg: 108, 120mg: 120}
     time: ignored
     impute: {borrow: 20}
 quantities:
   p_ed95: {kind: target_dose, model: curve, share: 0.95}
-  gain: {kind: target_gain, model: curve, share: 0.95}
   p_gain_1: {kind: target_gain, model: curve, share: 0.95, above: 1}
   p_gain_2: {kind: target_gain, model: curve, share: 0.95, above: 2}
   reduction: {kind: variance_reduction, model: curve, share: 0.95}
@@ -43,5 +42,10 @@ allocation: {kind: adaptive, weight: reduction ** 2, control_floor: 0.2}
 looks: {count: outcomes, first: 50, every: 50}
 max_participants: 1300
 rules:
-  - {name: futile, when: look >= 10 and p_gain_1 < 0.1, then: stop_trial, verdict: futility}
-  - {name: effective, when: look >= 5 and p_gain_2 > 0.9 and p_ed95 == highest(p_ed95), then: stop_trial, verdict: success}
+  - {name: futile, when: look >= 10 and p_gain_1 < 0.3, then: stop_trial, verdict: futility}
+  - name: effective    # Before the end, the ED95's posterior sd must also be below 15 mg.
+    when: >-
+      look >= 5 and p_gain_2 > 0.9 and p_ed95 == highest(p_ed95)
+      and (final or sum(p_ed95 * dose ** 2) - sum(p_ed95 * dose) ** 2 < 15 ** 2)
+    then: stop_trial
+    verdict: success

@@ -1,13 +1,15 @@
 """3+3, BOIN and the CRM against enumeration, quadrature, and the R packages dfcrm and BOIN."""
 
 from collections import Counter
+from functools import cache
+from itertools import product
 from math import comb
 
 import numpy as np
 import pytest
 from scipy.integrate import quad
 from scipy.optimize import brentq
-from scipy.special import expit, logit
+from scipy.special import expit, logit, softmax
 
 from app.design import parse_design
 from app.engine.pathways import Course
@@ -90,6 +92,32 @@ def test_operating_characteristics_are_those_of_the_peers(name):
     for measure, theirs in (("selected", "p_select"), ("participants", "mean_patients"), ("events", "mean_tox")):
         for arm, mean, error in zip(arms(len(given["true_tox"])), *expected[theirs].values(), strict=True):
             assert_near(rows(measure, arm), mean, error)
+
+
+def test_crm_selects_as_the_enumeration_of_all_its_courses_does():
+    given = PEERS["dfcrm_sim_empiric_cohort3"]["inputs"]
+    skeleton, rates, b = np.array(given["skeleton"]), given["true_tox"], np.linspace(-8, 8, 401)
+    curve = skeleton[:, None] ** np.exp(b)
+
+    @cache
+    def distances(counts):
+        events, others = np.array(counts).T
+        weights = softmax(events @ np.log(curve + 1e-300) + others @ np.log1p(-curve) - b**2 / 2.68)
+        return np.abs(skeleton ** np.exp(weights @ b) - 0.2)
+
+    courses, selected = {(0, ((0, 0),) * 6): 1.0}, np.zeros(6)
+    for _ in range(8):
+        before, courses = courses, Counter()
+        for ((at, counts), weight), events in product(before.items(), range(4)):
+            after = (*counts[:at], (counts[at][0] + events, counts[at][1] + 3 - events), *counts[at + 1 :])
+            chance = comb(3, events) * rates[at] ** events * (1 - rates[at]) ** (3 - events)
+            courses[min(distances(after).argmin(), at + (events == 0)), after] += weight * chance
+    for (_, counts), weight in courses.items():
+        selected[np.where(np.any(counts, 1), distances(counts), 9).argmin()] += weight
+    policy = {"target": 0.2, "safety": {"stop_certainty": False}}
+    rows = Rows(crm(given["skeleton"], policy, {"estimate": "plug_in"}, max_participants=24), toxicities(rates), 8000)
+    for arm, chance in zip(arms(5), selected, strict=False):
+        assert_near(rows("selected", arm), chance)
 
 
 @pytest.mark.parametrize("name", ["dfcrm_fit_empiric", "dfcrm_fit_logistic", "dfcrm_titecrm"])

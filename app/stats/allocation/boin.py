@@ -1,5 +1,6 @@
 """The Bayesian optimal interval design of Liu and Yuan (2015)."""
 
+from itertools import accumulate
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -71,6 +72,8 @@ def isotonic(events: Floats, outcomes: Floats, among: Bools) -> Floats:
     weight = np.ascontiguousarray(among.T * (outcomes.T + 1.1) / (rate * (1 - rate)))
     weighted, estimate = weight * rate, np.zeros(weight.shape)
     for first in range(len(rate)):
-        means = weighted[first:].cumsum(0) / np.maximum(weight[first:].cumsum(0), 1e-300)
-        estimate[first:] = np.maximum(estimate[first:], np.minimum.accumulate(means[::-1], 0)[::-1])
+        sums = zip(accumulate(weighted[first:]), accumulate(weight[first:]), strict=True)
+        means = [total / np.maximum(size, 1e-300) for total, size in sums]
+        for dose, least in enumerate(accumulate(reversed(means), np.minimum), 1):
+            np.maximum(estimate[-dose], least, out=estimate[-dose])
     return estimate.T

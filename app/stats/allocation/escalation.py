@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from typing import Annotated, ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -190,14 +191,24 @@ class Escalation(Cohorts):
 
 def likely_above(target: float, events: Floats, outcomes: Floats, certainty: float) -> Bools:
     """Whether enough outcomes make a rate above the target that likely, under a uniform prior."""
-    found = (outcomes >= FEWEST_TO_EXCLUDE) & (events > 0)
-    found[found] = betaincc(1 + events[found], 1 + (outcomes - events)[found], target) > certainty
-    return found
+    counts = outcomes.astype(np.intp)
+    return np.asarray(events >= _fewest_events(target, certainty, 1 << int(counts.max()).bit_length())[counts])
+
+
+@lru_cache(64)
+def _fewest_events(target: float, certainty: float, below: int) -> Floats:
+    """By the number of outcomes, with which it never falls."""
+    fewest, events = np.full(below, np.inf), 1
+    for outcomes in range(FEWEST_TO_EXCLUDE, below):
+        while events <= outcomes and betaincc(1 + events, 1 + outcomes - events, target) <= certainty:
+            events += 1
+        fewest[outcomes] = events
+    return fewest
 
 
 def highest(doses: Bools) -> Ints:
     """[T]: the highest of the doses [T, A], or NO_ARM."""
-    found: Ints = (doses * np.arange(1, doses.shape[1] + 1)).max(1) - 1
+    found: Ints = np.ascontiguousarray((doses * np.arange(1, doses.shape[1] + 1)).T).max(0) - 1
     return found
 
 
@@ -208,5 +219,7 @@ def leading(score: Floats, among: Bools) -> Ints:
 
 
 def _and_above(doses: Bools) -> Bools:
-    above: Bools = np.logical_or.accumulate(doses, 1)
+    above = doses.copy()
+    for dose in range(1, doses.shape[1]):  # Faster than accumulating along so short an axis.
+        above[:, dose] |= above[:, dose - 1]
     return above

@@ -29,7 +29,7 @@ def branching(goal: Goal, better: float, better_power: float) -> Frontier:
                 if beyond[1, split] < 0.01:  # The strong branch would hardly ever be taken.
                     break
                 chances = beyond[:, stop] - beyond[:, split], beyond[:, split]
-                branches = []
+                branches: list[Options] = []
                 for chance, wins in zip(
                     chances, (success[:, stop + 1] - success[:, split + 1], success[:, split + 1]), strict=True
                 ):
