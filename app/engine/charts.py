@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.special import exprel
 
 from app.design.document import Design
 from app.engine.analysis import Analysis
@@ -19,6 +20,7 @@ from app.stats.posterior import Effort, Posterior, Precision
 
 BINS = 20
 TAIL = 0.001
+MOST_SKEW = 20
 MOST_DENSITIES = 48
 """Of one model. With more arms and populations, only those of the whole trial are kept."""
 MOST_STEPS = 120
@@ -107,25 +109,26 @@ def _survival(design: Design, name: str, people: Participants) -> Iterator[Row]:
 
 
 def _densities(design: Design, evidence: Evidence) -> Iterator[Row]:
-    """The mass in each of some equal bins. The prior is the same model fitted before anybody was randomized."""
+    """The mass in each of some bins. The prior is the same model fitted before anybody was randomized."""
     layout, cut = design.layout, evidence.cut
     shown = layout.available.copy()
     shown[1:] &= shown.sum() <= MOST_DENSITIES
     empty = Cut(layout, cut.endpoints, cut.data, cut.rows, np.full(1, -1.0))
     for name, model in design.models.items():
         posterior = evidence.posterior(name)
-        low, high = (posterior.quantile(each).value[0] for each in (TAIL, 1 - TAIL))
+        low, median, high = (posterior.quantile(each).value[0] for each in (TAIL, 0.5, 1 - TAIL))
         defined = shown & np.isfinite(low + high) & (high > low)
         if not defined.any():
             continue
-        masses = _masses(posterior, low, high)
         least, most = evidence.endpoint(name).support
         start = np.where(defined, low, np.inf).min(1, keepdims=True)
         end = np.where(defined, high, -np.inf).max(1, keepdims=True)
         with np.errstate(all="ignore"):
+            skew = np.nan_to_num((high - median) / (median - low), nan=1).clip(1 / MOST_SKEW, MOST_SKEW)
+            masses = _masses(posterior, low, high, skew)
             start, end = np.maximum(start - (end - start) / 4, least), np.minimum(end + (end - start) / 4, most)
             effort = Effort(ROUGH, evidence.effort.seeds)
-            before = _masses(model.fit(name, empty, effort), start, end)
+            before = _masses(model.fit(name, empty, effort), start, end, np.ones(1))
         for population, arm in np.argwhere(defined).tolist():
             at = population, arm
             proper = not effort.failures and np.isfinite(before[at]).all()
@@ -133,7 +136,7 @@ def _densities(design: Design, evidence: Evidence) -> Iterator[Row]:
                 "model": name,
                 "arm": layout.arms[arm],
                 "population": layout.populations[population],
-                "posterior": _bins(low[at], high[at], masses[at]),
+                "posterior": _bins(low[at], high[at], masses[at]) | {"skew": float(skew[at])},
                 "prior": _bins(start[population, 0], end[population, 0], before[at]) if proper else None,
             }
 
@@ -151,9 +154,16 @@ def _efficacy(design: Design, evidence: Evidence) -> Iterator[Row]:
             yield {"model": name, "endpoint": model.endpoints["efficacy"], "rows": rows}
 
 
-def _masses(posterior: Posterior, low: Floats, high: Floats) -> Floats:
+def spaced(steps: Floats, skew: Floats | float) -> Floats:
+    """From 0 to 1, like `steps`, but with the upper half of them `skew` times as long as the lower."""
+    rate = 2 * np.log(skew)
+    return np.asarray(steps * exprel(rate * steps) / exprel(rate))
+
+
+def _masses(posterior: Posterior, low: Floats, high: Floats, skew: Floats) -> Floats:
     """[P, A, BINS]"""
-    edges = np.nan_to_num(np.linspace(low, high, BINS + 1), posinf=0, neginf=0)
+    shares = spaced(np.linspace(0, 1, BINS + 1)[:, None, None], skew)
+    edges = np.nan_to_num(low + shares * (high - low), posinf=0, neginf=0)
     return -np.diff(np.stack([posterior.above(edge[None]).value[0] for edge in edges], -1))
 
 

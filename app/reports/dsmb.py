@@ -91,19 +91,16 @@ def _summary(meeting: Meeting) -> Iterator[Block]:
         points.append(decisions.ENDINGS.get(found["ending"]) or _next(meeting))
     acted = {(row["arm"], row["population"]) for row in found["decisions"] if row["verdict"]}
     earlier = [row for row in meeting.ordered(found["verdicts"]) if (row["arm"], row["population"]) not in acted]
-    if earlier:
-        verdicts = (
-            f"{wording.plain(row['verdict'])} for {names.place(row['arm'], row['population'])}" for row in earlier
-        )
-        points.append(f"Earlier verdicts: {'; '.join(verdicts)}.")
+    for verdict in dict.fromkeys(row["verdict"] for row in earlier):
+        places = names.places([row for row in earlier if row["verdict"] == verdict])
+        points.append(f"An earlier verdict of {wording.plain(verdict)} stands for {places}.")
     yield Bullets(points)
 
 
 def _next(meeting: Meeting) -> str:
     if not meeting.design.cohorts:
         return meeting.names.say(meeting.results["checks"]["summary"])
-    shares = wording.shares(meeting.results["allocation"], meeting.names)
-    return f"The next cohort is allocated: {shares}." if shares else "No cohort follows for now."
+    return decisions.next_cohort(meeting.results["allocation"], meeting.names)
 
 
 def _provenance(meeting: Meeting) -> Iterator[Block]:

@@ -118,7 +118,3 @@ class Meeting:
         """By population and then arm, so that the design's order of arms gives no code away."""
         populations, arms = self.design.layout.populations, self.names.arms
         return sorted(rows, key=lambda row: (populations.index(row.get("population", "all")), arms.index(row["arm"])))
-
-    def group(self, population: str) -> str:
-        """A heading for a population's rows, where there are several."""
-        return self.names.population(population) if self.design.populations else ""

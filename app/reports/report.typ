@@ -26,7 +26,7 @@
 )
 #show heading.where(level: 2): it => block(above: 1.4em, below: 0.7em, sticky: true, text(size: 10pt, weight: 600, it.body))
 // A long name or hash may break anywhere, or it would run over the next column.
-#show regex("[\\w-]{22,}"): it => it.text.clusters().map(box).join()
+#show regex("[A-Za-z0-9_]{26,}"): it => it.text.clusters().map(box).join()
 
 #let note(words) = text(size: 7.5pt, fill: muted, words)
 
@@ -52,7 +52,7 @@
   table(
     columns: range(count).map(at => if crowded and need(at) < 32 { auto } else { (calc.min(need(at), 90) + 4) * 1fr }),
     align: (x, y) => (if part.numeric.at(x) { right } else { left }) + (if y == 0 { bottom } else { top }),
-    inset: (x: 5pt, y: 3.8pt),
+    inset: (x, y) => (left: if x > 0 and not part.numeric.at(x) { 11pt } else { 5pt }, right: 5pt, y: 3.8pt),
     stroke: (x, y) => (bottom: if y == 0 { 0.7pt + ink } else { 0.4pt + rule }),
     table.header(..part.header.map(name => text(weight: 600, name))),
     ..part.rows.map(row => if row.len() > 1 { row.map(cell => table.cell(breakable: false, cell)) } else {
@@ -78,7 +78,7 @@
       ..part.items.map(((value, name)) => [#text(size: 15pt, weight: 600, fill: accent, value)\ #note(name)]),
     ))
   } else if part.type == "Table" {
-    exhibit("Table", part, tabulated(part), breakable: part.rows.len() > 12 or part.rows.flatten().join().len() > 1500)
+    exhibit("Table", part, tabulated(part), breakable: part.rows.len() > 16 or part.rows.flatten().join().len() > 1500)
   } else {
     exhibit("Figure", part, image(bytes(part.svg), format: "svg", width: 100%, alt: part.alt))
   }

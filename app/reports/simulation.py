@@ -99,7 +99,7 @@ def _table(title: str, rows: Sequence[Row], measures: Mapping[str, str], note: s
             place = row["arm"] if row["population"] == "all" else f"{row['arm']} in {row['population']}"
             key = (row["scenario"], place) if row["arm"] else ("", row["scenario"])
             cells.setdefault(key, {})[row["measure"]] = estimate(row)
-            used |= {row["measure"]} if row["value"] else set()
+            used |= {row["measure"]} if row["value"] or row["measure"] in ("type_i_error", "power") else set()
     columns = [name for name in measures if name in used]
     lines = (
         (heading, [label, *(own.get(name, wording.NONE) for name in columns)])

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from app.engine import single
+from app.engine.analysis import apply
 from app.engine.charts import scores, summary
 from app.engine.results import Row, decision_rows, estimate_rows
 from app.reports import intervals
@@ -30,6 +32,8 @@ class Filled(NamedTuple):
     share: float
     quantities: list[Row]
     decisions: list[Row]
+    following: list[Row] | None
+    """In a design that treats by cohorts and goes on, the next cohort's allocation."""
     failed: bool
 
 
@@ -68,16 +72,20 @@ class Tipping:
     def grid(self) -> list[Filled]:
         return [self.filled(share) for share in SHARES]
 
+    def differs(self, filled: Filled) -> bool:
+        actual = self.meeting.results
+        if filled.failed or filled.decisions != actual["decisions"]:
+            return not filled.failed
+        return filled.following is not None and _offered(filled.following) != _offered(actual["allocation"])
+
     def point(self, side: int) -> Filled | None:
         """Going from 0 towards `side`, 1 or -1, the first filling found under which the decisions are not the same."""
-        actual, last = self.meeting.results["decisions"], 0.0
+        last = 0.0
         for found in self.grid[len(SHARES) // 2 :: side]:
-            if not found.failed and found.decisions != actual:
+            if self.differs(found):
                 for _ in range(HALVINGS if found.share else 0):
                     middle = self.filled((last + found.share) / 2)
-                    last, found = (
-                        (middle.share, found) if middle.failed or middle.decisions == actual else (last, middle)
-                    )
+                    last, found = (last, middle) if self.differs(middle) else (middle.share, found)
                 return found
             last = found.share
         return None
@@ -86,7 +94,9 @@ class Tipping:
         design, found = self.meeting.design, self.meeting.again(self.data(share))
         used = dict.fromkeys(name for rule in design.rules for name in rule.when.names if name in design.quantities)
         rows = [row for name in used or design.quantities for row in estimate_rows(design, name, found.initial(name))]
-        return Filled(share, rows, decision_rows(design, found), bool(found.failures))
+        after = single.in_force(design, apply(self.meeting.state, found.proposal))
+        following = after["allocation"] if design.cohorts and not after["ending"] else None
+        return Filled(share, rows, decision_rows(design, found), following, bool(found.failures))
 
     def data(self, share: float) -> Data:
         data, people = self.meeting.cut.data, self.meeting.everybody
@@ -130,3 +140,7 @@ class Tipping:
         columns = zip((*ends[0], _EXTREME), (value, exposure, arm), (*ends[1], _EXTREME), strict=True)
         values, exposures, arms = (np.r_[low, each[order], high][:: endpoint.sign] for low, each, high in columns)
         return values, exposures, arms
+
+
+def _offered(allocation: list[Row]) -> list[bool]:
+    return [row["probability"] > 0 for row in allocation]

@@ -11,6 +11,7 @@ from app.engine.results import Row
 from app.reports.plots import svg
 from app.stats.endpoints import Endpoint
 from app.stats.layout import ALL
+from app.stats.part import listed
 
 NONE = "\N{EN DASH}"
 MINUS = "\N{MINUS SIGN}"
@@ -23,6 +24,7 @@ class Names:
         self.coded = codes is not None
         self.labels = dict(codes or {arm: arm for arm in design.layout.arms})
         self.arms: Sequence[str] = [arm for arm in self.labels if arm in design.layout.arms]
+        self.divided = bool(design.populations)
         self.control = next((arm.id for arm in design.arms if arm.control), None)
 
     def __getitem__(self, arm: str) -> str:
@@ -37,8 +39,21 @@ class Names:
     def place(self, arm: str, population: str) -> str:
         return self[arm] if population == ALL else f"{self[arm]} in {self.say(population)}"
 
+    def places(self, rows: Sequence[Row]) -> str:
+        """Each arm once, with its populations."""
+        words = []
+        for arm in self.arms:
+            own = [row["population"] for row in rows if row["arm"] == arm]
+            where = listed("the whole trial" if name == ALL else self.say(name) for name in own)
+            words += [self[arm] if own == [ALL] else f"{self[arm]} (in {where})"] if own else []
+        return listed(words)
+
     def population(self, name: str) -> str:
         return "All participants" if name == ALL else self.say(name)
+
+    def group(self, population: str) -> str:
+        """A heading for a population's rows, where there are several."""
+        return self.population(population) if self.divided else ""
 
     def say(self, text: str) -> str:
         if not self.coded:
@@ -88,10 +103,6 @@ def probability(value: float) -> str:
 
 def count_of(count: int, total: int) -> str:
     return f"{count:,} ({percent(count / total)})" if total else NONE
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def is_rate(endpoint: Endpoint) -> bool:

@@ -237,3 +237,24 @@ def test_a_report_needs_an_analysis_but_no_participant(trial, work):
     assert "queued" in expect(trial.get("dsmb", "/reports/1/pdf"), 409)["detail"]
     assert all("Randomized | 0 |" in text_of(trial, kind) for kind in ("open", "closed"))
     assert "There has been no planned look" in text_of(trial, "history")
+
+
+@one_database
+def test_a_missing_toxicity_tips_the_next_dose(new_trial, work):
+    arms = [{"id": arm, "dose": dose} for dose, arm in enumerate(ARMS, 1)]
+    policy = {"kind": "boin", "target": 0.25, "cohort": 4, "start": CONTROL}
+    settings = {"models": {}, "quantities": {}, "looks": {"count": "on_demand"}, "max_participants": 24}
+    trial = new_trial(design(arms=arms, allocation=policy, **settings))
+    trial.report(*({"participant": who, "value": None if who == "P0" else 0} for who in trial.enrol(4)))
+    work()
+    trial.report(*({"participant": who, "value": 0} for who in trial.enrol(1)))
+    work()
+    assert trial.table()[GOOD] == 1
+    text = text_of(trial, "closed")
+    assert f"No rule acts. The next cohort gets {GOOD}." in text
+    assert (
+        f"set against. The next cohort gets {CONTROL}." in text
+    )  # 1 in 5 is above the boundary for escalation, 0.197.
+    assert "codes cannot hide" in str(
+        expect(trial.post("statistician", "/reports", {"kind": "closed", "coded": True}), 422)
+    )

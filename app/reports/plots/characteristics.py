@@ -7,7 +7,7 @@ from app.engine.results import Row
 from app.reports import wording
 from app.reports.intervals import Z
 from app.reports.plots import axes, svg
-from app.reports.plots.sheets import MOST_ROWS, Line, Sheet, pages
+from app.reports.plots.sheets import Line, Sheet, pages, under_headings
 from app.reports.plots.svg import Figure, Pen
 
 MEASURES = {
@@ -41,8 +41,10 @@ def compared(results: Mapping[str, Row]) -> Iterator[Figure]:
 
 
 def by_arm(result: Row) -> Iterator[Figure]:
+    """In the scenarios that were stated, without the nulls that were made from them."""
+    stated = result["scenarios"]["scenarios"]
     for measure in ("success", "selected", "participants"):
-        rows = [row for row in _rows(result, measure) if row["arm"] is not None]
+        rows = [row for row in _rows(result, measure) if row["arm"] is not None and row["scenario"] in stated]
         arms = list(dict.fromkeys(row["arm"] for row in rows))
         groups: dict[str, list[tuple[str, Pen, Row]]] = {}
         for row in rows:
@@ -85,19 +87,13 @@ def _bars(kind: str, title: str, measure: str, groups: Sequence[Group]) -> Itera
     share = measure in SHARES
     ends = [row["value"] + side * Z * row["error"] for *_, row in flat for side in (-1, 1)]
     x = axes.linear([0, *(min(max(each, 0), 1) if share else each for each in ends)], percent=share)
-    for some, part in pages(flat, MOST_ROWS - 6):
-        lines: list[Line] = []
-        placed = []
-        for index, (heading, label, pen, row) in enumerate(some):
-            if heading and (not index or heading != some[index - 1][0]):
-                lines.append(Line(heading, heading=True))
-            placed.append((len(lines), pen, row))
-            lines.append(Line(label, estimate(row)))
+    entries = [(heading, Line(label, estimate(row)), (heading, label, pen, row)) for heading, label, pen, row in flat]
+    for lines, placed, part in under_headings(entries):
         sheet = Sheet()
         panel = sheet.rows(lines, x)
-        for at, pen, row in placed:
+        for at, (_, _, pen, row) in placed:
             panel.bar(at, min(row["value"], 0), max(row["value"], 0), pen.colour, 12)
             panel.line([(row["value"] + side * Z * row["error"], at) for side in (-1, 1)], Pen(svg.INK, width=1.6))
-        facts = (f"{heading} {label}: {estimate(row)}".strip() for heading, label, _, row in some)
+        facts = (f"{heading} {label}: {estimate(row)}".strip() for _, (heading, label, _, row) in placed)
         caption = "Each value is given ± its Monte Carlo standard error, and drawn with its 95% interval."
         yield sheet.figure(kind, title + part, caption, facts)

@@ -7,9 +7,11 @@ from scipy.interpolate import CubicSpline
 from scipy.special import xlog1py, xlogy
 
 from app.design import Design
+from app.engine.charts import spaced
 from app.engine.results import Row
 from app.reports import wording
 from app.reports.plots import axes, svg
+from app.reports.plots.forest import measure_of
 from app.reports.plots.sheets import MOST_PANELS, Sheet, pages
 from app.reports.plots.svg import Figure, Pen
 from app.reports.wording import Names
@@ -33,29 +35,36 @@ def densities(design: Design, results: Row, names: Names) -> Iterator[Figure]:
         rows.sort(key=lambda row: (design.layout.populations.index(row["population"]), names.arms.index(row["arm"])))
         direct = estimand.parameter == endpoint.parameter and model.has_truth
         for some, part in pages(rows, MOST_PANELS):
-            low = min((row["prior"] or row["posterior"])["low"] for row in some)
-            high = max((row["prior"] or row["posterior"])["high"] for row in some)
-            x = axes.between(low, high, wording.capital(estimand.parameter), percent=wording.is_rate(estimand))
+            windows: dict[str, list[float]] = {}
+            for row in some:
+                windows.setdefault(row["population"], []).extend(
+                    (row["prior"] or row["posterior"])[end] for end in ("low", "high")
+                )
+            label, rate = measure_of({}, estimand), wording.is_rate(estimand)
+            xs = [
+                axes.between(min(windows[row["population"]]), max(windows[row["population"]]), label, percent=rate)
+                for row in some
+            ]
             curves = [
                 {
                     "Posterior": density(row["posterior"]),
-                    "Likelihood": likelihood(observed[model.endpoint, row["arm"], row["population"]], low, high)
+                    "Likelihood": likelihood(observed[model.endpoint, row["arm"], row["population"]], x.low, x.high)
                     if direct
                     else None,
                     "Prior": row["prior"] and _averages(row["prior"]),
                 }
-                for row in some
+                for row, x in zip(some, xs, strict=True)
             ]
             title = f"Prior, likelihood and posterior: {names.say(model.endpoint)}, model {names.say(name)}{part}"
-            yield _figure(title, [names.place(row["arm"], row["population"]) for row in some], curves, x)
+            yield _figure(title, [names.place(row["arm"], row["population"]) for row in some], curves, xs)
 
 
 def density(bins: Row) -> Curve:
     """The slope of a smooth curve through the stored distribution function."""
-    edges = np.linspace(0, 1, len(bins["masses"]) + 1)
-    shares, span = np.linspace(0, 1, POINTS), bins["high"] - bins["low"]
-    slope = CubicSpline(edges, np.cumsum([0, *bins["masses"]]))(shares, 1)
-    return bins["low"] + shares * span, slope.clip(0) / span
+    edges, steps = np.linspace(0, 1, len(bins["masses"]) + 1), np.linspace(0, 1, POINTS)
+    x = bins["low"] + spaced(steps, bins["skew"]) * (bins["high"] - bins["low"])
+    slope = CubicSpline(edges, np.cumsum([0, *bins["masses"]]))(steps, 1)
+    return x, slope.clip(0) / np.gradient(x, steps, edge_order=2)
 
 
 def _averages(bins: Row) -> Curve:
@@ -92,10 +101,18 @@ def _around(mean: float, sd: float, least: float, most: float) -> Floats:
     return np.linspace(max(mean - 6 * sd, least), min(mean + 6 * sd, most), 2 * POINTS)
 
 
-def _figure(title: str, places: list[str], curves: list[dict[str, Curve | None]], x: axes.Axis) -> Figure:
+def _top(curves: dict[str, Curve | None], x: axes.Axis) -> float:
+    """A spike at the end of the range is cut off, or nothing else would be seen."""
+    heights = []
+    for at, values in (curve for label, curve in curves.items() if curve and label != "Prior"):
+        inner = np.abs((at - x.low) / (x.high - x.low) - 0.5) < 0.48
+        heights.append(min(values.max(), 2 * values[inner].max()) if values[inner].any() else values.max())
+    return 1.08 * float(max(heights)) or 1
+
+
+def _figure(title: str, places: list[str], curves: list[dict[str, Curve | None]], xs: list[axes.Axis]) -> Figure:
     sheet = Sheet({label: pen for label, pen in PENS.items() if any(each[label] for each in curves)})
-    tops = [max(curve[1].max() for label, curve in each.items() if curve and label != "Prior") for each in curves]
-    frames = [(place, x, axes.Axis(0, 1.08 * top, ())) for place, top in zip(places, tops, strict=True)]
+    frames = [(place, x, axes.Axis(0, _top(each, x), ())) for place, each, x in zip(places, curves, xs, strict=True)]
     facts = []
     for panel, place, each in zip(sheet.panels(frames), places, curves, strict=True):
         for label, curve in each.items():

@@ -6,7 +6,7 @@ from app.design import Design
 from app.engine.results import Row
 from app.reports import wording
 from app.reports.plots import axes
-from app.reports.plots.sheets import GUIDE, MOST_ROWS, Line, Sheet, pages
+from app.reports.plots.sheets import GUIDE, Line, Sheet, under_headings
 from app.reports.plots.svg import Figure
 from app.reports.wording import Names
 from app.stats.endpoints import Endpoint
@@ -19,9 +19,17 @@ def forests(design: Design, results: Row, names: Names) -> Iterator[Figure]:
         rows = effects or [row for row in results["estimates"] if row["model"] == name and row["mean"] is not None]
         rows.sort(key=lambda row: (design.layout.populations.index(row["population"]), names.arms.index(row["arm"])))
         what = f"Effect against {against(effects, names)}" if effects else "Estimates"
-        for some, part in pages(rows, MOST_ROWS):
+        entries = [
+            (
+                names.group(row["population"]),
+                Line(names[row["arm"]], wording.interval(limits(row), form_of(row, estimand))),
+                row,
+            )
+            for row in rows
+        ]
+        for lines, placed, part in under_headings(entries):
             title = f"{what}: {names.say(model.endpoint)}, model {names.say(name)}{part}"
-            yield _forest(title, some, estimand, names, grouped=bool(design.populations))
+            yield _forest(title, lines, placed, estimand, names)
 
 
 def against(effects: Sequence[Row], names: Names) -> str:
@@ -53,7 +61,8 @@ def measure_of(row: Row, estimand: Endpoint) -> str:
     )
 
 
-def _forest(title: str, rows: Sequence[Row], estimand: Endpoint, names: Names, grouped: bool) -> Figure:
+def _forest(title: str, lines: list[Line], placed: list[tuple[int, Row]], estimand: Endpoint, names: Names) -> Figure:
+    rows = [row for _, row in placed]
     first = rows[0]
     compared, ratio, form = (
         "against" in first,
@@ -64,13 +73,6 @@ def _forest(title: str, rows: Sequence[Row], estimand: Endpoint, names: Names, g
     values = [unit * each for row in rows for each in limits(row) if each is not None] + [float(ratio)] * compared
     label = f"{measure_of(first, estimand)} ({estimand.better} is better)"
     x = axes.logarithmic(values, label) if ratio else axes.linear(values, label, percent=form == "percent")
-    lines: list[Line] = []
-    placed = []
-    for index, row in enumerate(rows):
-        if grouped and (not index or row["population"] != rows[index - 1]["population"]):
-            lines.append(Line(names.population(row["population"]), heading=True))
-        placed.append((len(lines), row))
-        lines.append(Line(names[row["arm"]], wording.interval(limits(row), form)))
     sheet, centre = Sheet(), "median" if compared else "mean"
     panel = sheet.rows(lines, x, f"{centre.title()} (95% interval)")
     for at, row in placed:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from app.reports import wording
 from app.reports.course import Course
 from app.reports.plots import axes, svg
-from app.reports.plots.sheets import MOST_PANELS, MOST_ROWS, Line, Panel, Sheet, pages
+from app.reports.plots.sheets import MOST_PANELS, Line, Panel, Sheet, pages, under_headings
 from app.reports.plots.svg import Figure, Pen
 from app.reports.wording import Names
 from app.stats.layout import ALL
@@ -32,6 +32,8 @@ def probabilities(course: Course, names: Names) -> Iterator[Figure]:
         for row in period.allocation:
             now.setdefault((row["population"], domains[row["arm"]]), {})[row["arm"]] = row["probability"]
         for name, shares in now.items():
+            if course.design.platform and {arm for arm, share in shares.items() if share} == {names.control}:
+                shares[names.control or ""] = 0  # Sites wait for the next arm.
             if not tables.setdefault(name, []) or shares != tables[name][-1][1]:
                 tables[name].append((period.day, shares))
     tables = {name: table for name, table in tables.items() if name[0] == ALL or table != tables.get((ALL, name[1]))}
@@ -86,16 +88,14 @@ def timeline(course: Course, names: Names) -> Iterator[Figure]:
     verdicts = course.periods[-1].verdicts if course.periods else ()
     said = {(row["population"], row["arm"]): wording.plain(row["verdict"]) for row in verdicts}
     end = _end(course)
-    for some, part in pages(places, MOST_ROWS):
-        lines: list[Line] = []
-        rows = {}
-        for index, place in enumerate(some):
-            if len(populations) > 1 and (not index or place[0] != some[index - 1][0]):
-                lines.append(Line(names.population(place[0]), heading=True))
-            rows[place] = len(lines)
-            state = changes[place][-1][1].replace("open", "ended" if course.periods[-1].ending else "open")
-            lines.append(Line(names[place[1]], ", ".join(filter(None, [state, said.get(place)]))))
-        shown = {state for place in some for _, state in changes[place]} | {"paused" for _ in course.pauses}
+    ended = "ended" if course.periods and course.periods[-1].ending else "open"
+    notes = {place: [changes[place][-1][1].replace("open", ended), said.get(place)] for place in places}
+    entries = [
+        (names.group(place[0]), Line(names[place[1]], ", ".join(filter(None, notes[place]))), place) for place in places
+    ]
+    for lines, placed, part in under_headings(entries):
+        rows = {place: at for at, place in placed}
+        shown = {state for place in rows for _, state in changes[place]} | {"paused" for _ in course.pauses}
         sheet = Sheet({name.title(): Pen(each[0], width=each[1]) for name, each in STATES.items() if name in shown})
         panel = sheet.rows(lines, axes.calendar(course.began, end))
         for place, at in rows.items():

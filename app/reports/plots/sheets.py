@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import NamedTuple, TypeVar
 
 from app.reports.plots import svg
@@ -93,6 +94,27 @@ class Line(NamedTuple):
     label: str
     note: str = ""
     heading: bool = False
+
+
+def under_headings(
+    entries: Sequence[tuple[str, Line, Item]],
+) -> Iterator[tuple[list[Line], list[tuple[int, Item]], str]]:
+    """Sheet by sheet: the lines with their headings, each item's row, and what to add to the title."""
+    groups = [list(own) for _, own in groupby(entries, lambda entry: entry[0])]
+    if all(len(group) == 1 for group in groups):
+        groups = [
+            [("", line._replace(label=f"{name}: " * bool(name) + line.label), item) for name, line, item in entries]
+        ]
+    sheets: list[tuple[list[Line], list[tuple[int, Item]]]] = []
+    for group in (some for whole in groups for some, _ in pages(whole, MOST_ROWS - 1)):
+        if not sheets or len(sheets[-1][0]) + len(group) >= MOST_ROWS:
+            sheets.append(([], []))
+        lines, rows = sheets[-1]
+        lines += [Line(group[0][0], heading=True)] * bool(group[0][0])
+        rows += enumerate((item for _, _, item in group), len(lines))
+        lines += (line for _, line, _ in group)
+    for [(lines, rows)], part in pages(sheets, 1):
+        yield lines, rows, part
 
 
 @dataclass(frozen=True)

@@ -49,17 +49,22 @@ STAGES = {
 
 def in_words(decisions: Sequence[Row], names: Names) -> list[str]:
     """A sentence for each rule that acted."""
-    places: dict[tuple[str, str, str | None], list[str]] = {}
-    for row in sorted(decisions, key=lambda row: names.arms.index(row["arm"])):
-        places.setdefault((row["rule"], row["action"], row["verdict"]), []).append(
-            names.place(row["arm"], row["population"])
-        )
+    places: dict[tuple[str, str, str | None], list[Row]] = {}
+    for row in decisions:
+        places.setdefault((row["rule"], row["action"], row["verdict"]), []).append(row)
     return [
         ("The design's schedule" if action in ("enter_arm", "conclude_arm") else f"The rule “{names.say(rule)}”")
-        + f" {ACTIONS.get(action, wording.plain(action))} {listed(own)}"
+        + f" {ACTIONS.get(action, wording.plain(action))} {names.places(own)}"
         + (f", with the verdict {wording.plain(verdict)}." if verdict else ".")
         for (rule, action, verdict), own in places.items()
     ]
+
+
+def next_cohort(allocation: Sequence[Row], names: Names) -> str:
+    given = [row for row in allocation if row["probability"]]
+    if len(given) == 1:
+        return f"The next cohort gets {names.places(given)}."
+    return f"The next cohort is allocated: {wording.shares(given, names)}." if given else "No cohort follows for now."
 
 
 def all_readings(meeting: Meeting) -> Iterator[tuple[Rule, Comparison, Reading]]:
@@ -103,21 +108,16 @@ def rules(meeting: Meeting) -> Iterator[Block]:
         looks = {"every": "All", "interim": "Interim", "final": "Final"}[rule.at]
         rows.append([say(rule.name), say(rule.when), "; ".join(filter(None, then)), looks, outcome])
     yield Table("The design's rules, in order", ["Rule", "If", "Then", "Looks", "Now"], rows)
-    cells: dict[str, dict[tuple[str, str], list[str]]] = {}
+    acts, lines = {(row["rule"], row["arm"], row["population"]) for row in decisions}, []
     for rule, comparison, reading in all_readings(meeting):
         if applies(meeting, rule):
             value = with_error(meeting, {"name": comparison.measure, "value": reading.value, "error": reading.error})
             met = ("Yes" if reading.holds else "No") + ", narrowly" * reading.near
+            met += ", and the rule acts" * ((rule.name, reading.arm, reading.population) in acts)
             heading = f"{say(rule.name)}: {say(comparison.measure)} {comparison.sign} {reading.threshold:g}"
-            cells.setdefault(heading, {})[reading.arm, reading.population] = [value, met]
-    acts = {(say(row["rule"]), row["arm"], row["population"]) for row in decisions}
-    lines = (
-        (heading, [meeting.names.place(*place), *own, "Acts" * ((heading.rpartition(": ")[0], *place) in acts)])
-        for heading, places in cells.items()
-        for place, own in places.items()
-    )
+            lines.append((heading, [meeting.names.place(reading.arm, reading.population), value, met]))
     note = "Values before any rule acted. A rule acts only if its whole condition is met."
-    yield Table("Each threshold at this analysis", ["Arm", "Value", "Met", "Rule"], grouped(lines), note)
+    yield Table("Each threshold at this analysis", ["Arm", "Value", "Met"], grouped(lines), note)
     first = {(row["name"], row["arm"], row["population"]): row["value"] for row in meeting.results["quantities"]}
     again = [
         [
@@ -149,7 +149,7 @@ def allocation(meeting: Meeting) -> Iterator[Block]:
                 wording.percent(shares[place]["probability"]),
                 wording.percent(after[place]),
             ]
-            rows.append((meeting.group(row["population"]), cells))
+            rows.append((meeting.names.group(row["population"]), cells))
     note = "For a participant who is eligible for every open arm."
     yield Table("Allocation probabilities", ["Arm", "State", "At the cut", "From this analysis"], grouped(rows), note)
     drawn = [
@@ -171,8 +171,8 @@ def since(meeting: Meeting) -> Iterator[Block]:
     if (previous := meeting.previous) is None:
         return
     names, then, now = meeting.names, previous.results, meeting.results
-    gained = wording.counted(now["participants"] - then["participants"], "more participant")
-    yield Text(f"The last meeting saw analysis {previous.id}, cut on {meeting.when(previous.day)}. There are {gained}.")
+    seen = f"The last meeting saw analysis {previous.id}, cut on {meeting.when(previous.day)}."
+    yield Text(f"{seen} The number randomized has gone from {then['participants']:,} to {now['participants']:,}.")
     endpoint = meeting.design.primary_endpoint
     old, new = (
         {row["arm"]: row for row in each["counts"] if (row["endpoint"], row["population"]) == (endpoint, "all")}

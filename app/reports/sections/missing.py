@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from app.reports import wording
 from app.reports.document import Block, Bullets, Heading, Table, Text, grouped
 from app.reports.meeting import Meeting
-from app.reports.sections.decisions import in_words
+from app.reports.sections.decisions import in_words, next_cohort
 from app.reports.sections.results import value_of
 from app.reports.tipping import Filled, Tipping
 from app.stats.part import listed
@@ -19,7 +19,7 @@ def missing(meeting: Meeting) -> Iterator[Block]:
         yield Text(f"No outcome of {endpoint} is missing, so there is no tipping point to find.")
         return
     due = count + observed
-    yield Text(f"Of the {due:,} outcomes of {endpoint} that are due, {wording.count_of(count, due)} are missing.")
+    yield Text(f"Of the {due:,} outcomes of {endpoint} that should be in, {wording.count_of(count, due)} are missing.")
     if not observed or meeting.results["failure"]:
         yield Text("There is no result to find a tipping point for.")
         return
@@ -40,7 +40,7 @@ def _study(meeting: Meeting, study: Tipping) -> Iterator[Block]:
         f" gets the worst outcome there{others}; in favour is the reverse. The rest are spread like the observed"
         " outcomes of their arm. For a measurement, a count or a time, worst and best are the extremes in the trial."
     )
-    if design.rules and meeting.state.running[0]:
+    if (design.rules or design.cohorts) and meeting.state.running[0]:
         yield Bullets(list(dict.fromkeys(_point(meeting, study.point(side), side) for side in (1, -1))))
     values = [
         {(row["name"], row["arm"], row["population"]): row["value"] for row in each.quantities} for each in study.grid
@@ -57,7 +57,7 @@ def _study(meeting: Meeting, study: Tipping) -> Iterator[Block]:
         rows.append((names.say(row["name"]), [names.place(row["arm"], row["population"]), *cells]))
     title = "Quantities with the missing outcomes filled in"
     yield Table(title, ["Arm", *(_label(each.share) for each in study.grid)], grouped(rows))
-    if any(each.decisions != meeting.results["decisions"] for each in study.grid):
+    if any(map(study.differs, study.grid)):
         decided = [[_label(each.share), _decided(meeting, each)] for each in study.grid]
         yield Table("Decisions with the missing outcomes filled in", ["Missing outcomes", "Decisions"], decided)
 
@@ -67,9 +67,10 @@ def _label(share: float) -> str:
 
 
 def _decided(meeting: Meeting, filled: Filled) -> str:
-    return (
-        "The numbers fail." if filled.failed else " ".join(in_words(filled.decisions, meeting.names)) or "No rule acts."
-    )
+    if filled.failed:
+        return "The numbers fail."
+    following = [] if filled.following is None else [next_cohort(filled.following, meeting.names)]
+    return " ".join([*in_words(filled.decisions, meeting.names), *following]) or "No rule acts."
 
 
 def _point(meeting: Meeting, found: Filled | None, side: int) -> str:

@@ -58,7 +58,10 @@ def _under_the_reference_prior(meeting: Meeting) -> Row | None:
     unfit = any(settings.problems(design.layout, design.endpoints, design.models, design.quantities))
     if unfit or meeting.results["failure"] or other.applied(model) == model:
         return None
-    return sensitivity_rows(design.changed(sensitivity=settings), meeting.again())
+    found = sensitivity_rows(design.changed(sensitivity=settings), meeting.again()) or {}
+    # Sampled again, the design's own effects would differ a little from those in the rest of the report.
+    own = [row | {"prior": OWN} for row in meeting.results["effects"] if row["model"] == found["model"]]
+    return found | {"effects": own + [row for row in found["effects"] if row["prior"] != OWN]}
 
 
 def _sensitivity(meeting: Meeting, found: Row) -> Iterator[Block]:
@@ -90,13 +93,15 @@ def _sensitivity(meeting: Meeting, found: Row) -> Iterator[Block]:
     )
     title = f"Results under each prior: model {names.say(found['model'])}"
     yield from narrowed(Table(title, ["Arm", *shown], grouped(rows), "The other priors decide nothing."), most=4)
+    if not (design.rules and meeting.state.running[0]):
+        return
     failed = {row["prior"] for row in found["failures"]}
     decided = [
         [name, "The numbers fail." if label in failed else " ".join(in_words(own, names)) or "No rule acts."]
         for label, name in zip(labels, shown, strict=True)
         for own in [[row for row in found["decisions"] if row["prior"] == label]]
     ]
-    yield Table("Decisions under each prior", ["Prior", "Decisions"], decided if design.rules else [])
+    yield Table("Decisions under each prior", ["Prior", "Decisions"], decided)
     yield Bullets([_tipping(meeting, row) for row in found["tipping_points"]])
 
 

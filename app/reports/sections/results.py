@@ -22,7 +22,7 @@ def observed(meeting: Meeting) -> Iterator[Block]:
         endpoint, rows = design.endpoints[name], []
         for seen in meeting.ordered([row for row in meeting.results["charts"]["observed"] if row["endpoint"] == name]):
             cells = [meeting.names[seen["arm"]], f"{seen['n']:,}", *seen_in_words(endpoint, seen)]
-            rows.append((meeting.group(seen["population"]), cells + [_against(meeting, name, seen)] * compared))
+            rows.append((meeting.names.group(seen["population"]), cells + [_against(meeting, name, seen)] * compared))
         kind = "rates" if "exposure" in seen else "shares" if "events" in seen else "means"
         what, estimate, contrast, methods = _WORDS[kind]
         if endpoint.type == "time_to_event":
@@ -69,7 +69,7 @@ def estimates(meeting: Meeting) -> Iterator[Block]:
         }
         rows = [
             (
-                meeting.group(row["population"]),
+                meeting.names.group(row["population"]),
                 cells + [compared.get((row["arm"], row["population"]), wording.NONE)] * bool(effects),
             )
             for row in own
@@ -103,7 +103,7 @@ def by_quantity(meeting: Meeting, title: str, rows: Sequence[Row], cell: Callabl
         cells.setdefault((row["population"], row["arm"]), {})[row["name"]] = cell(row)
     columns = list(dict.fromkeys(row["name"] for row in rows))
     lines = (
-        (meeting.group(population), [meeting.names[arm], *(own.get(name, wording.NONE) for name in columns)])
+        (meeting.names.group(population), [meeting.names[arm], *(own.get(name, wording.NONE) for name in columns)])
         for (population, arm), own in cells.items()
     )
     return Table(title, ["Arm", *map(meeting.names.say, columns)], grouped(lines))
