@@ -110,6 +110,8 @@ class Predictive(Tested):
         elif kind in APPROXIMATED:
             if self.test == "posterior" and isinstance(self.size, NewTrial):
                 yield Problem(f"a new trial cannot be analysed by this {kind} model: name a frequentist test", "test")
+            elif self.test == "posterior" and getattr(model, "effect_priors", None):
+                yield Problem("a posterior test with effect_priors cannot be predicted: name a frequentist one", "test")
             elif self.test != "posterior" and kind != "regression":
                 yield Problem(f"under a {kind} model, only its own posterior test can be predicted", "test")
             elif self.test != "posterior" and model.impute and not isinstance(self.size, NewTrial):
