@@ -4,6 +4,7 @@ from scipy.integrate import trapezoid
 from scipy.special import expit
 from scipy.stats import binom, norm
 
+from app.stats.regression.draws import Derived
 from app.stats.regression.likelihoods.binomial import Logit, Probit
 from app.stats.regression.likelihoods.counts import NegativeBinomial, Poisson
 from app.stats.regression.likelihoods.multinomial import Multinomial
@@ -98,3 +99,12 @@ def test_a_cell_of_a_grid_weighs_its_lower_neighbours_by_precision():
     assert cells.reshape(6, -1)[:5] @ step == pytest.approx(0)
     assert cells[2, 0] @ cells[2, 0] == pytest.approx(2)
     assert grid_walk(points[:2] + points[3:], None).basis == pytest.approx(np.delete(cells.reshape(6, -1), 2, axis=0))
+
+
+@pytest.mark.parametrize("name", ["M1", "M2v"])
+def test_values_that_are_kept_as_draws_grow_are_those_of_the_draws(name):
+    model, keep, _ = build(name)
+    sampler, derived = Sampler(model, np.random.default_rng(1), 0.02, keep), Derived()
+    for _ in range(3):
+        assert np.array_equal(derived.of(sampler.draws, lambda x: 2 * x[:2]), 2 * sampler.draws.x[:2])
+        assert sampler.extend(1.5)

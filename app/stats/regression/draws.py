@@ -1,6 +1,7 @@
 """Weighted draws, and estimates from them with their Monte Carlo errors."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ class Draws:
 
     x: Reals
     weights: Reals
+    stream: object = field(default_factory=object)
+    """Later draws of one stream begin with the earlier ones, and have either more groups or more members."""
 
     def average(self, values: NDArray[Any]) -> tuple[Reals, Reals]:
         """The posterior mean of `values`, with the shape (..., draw), and its standard error."""
@@ -45,3 +48,25 @@ class Draws:
         quantile = at(np.asarray(share))
         _, error = self.probability(values <= quantile[..., None])
         return quantile, (at(np.asarray(share + 2 * error)) - at(np.asarray(share - 2 * error))) / 4
+
+
+class Derived:
+    """The values [value, draw] of one costly function of draws, computed only for the draws that are new."""
+
+    def __init__(self) -> None:
+        self._stream: object = None
+        self._values: Reals = np.empty((0, 0, 0))
+
+    def of(self, draws: Draws, function: Callable[[Reals], Reals]) -> Reals:
+        def computed(some: Reals) -> Reals:
+            return function(some.reshape(len(some), -1)).reshape(-1, *some.shape[1:])
+
+        x, (_, members, groups) = draws.x.reshape(len(draws.x), *draws.weights.shape), self._values.shape
+        if draws.stream is not self._stream:
+            self._values = computed(x)
+        elif x.shape[1] > members:
+            self._values = np.concatenate([self._values, computed(x[:, members:])], axis=1)
+        elif x.shape[2] > groups:
+            self._values = np.concatenate([self._values, computed(x[:, :, groups:])], axis=2)
+        self._stream = draws.stream
+        return self._values.reshape(len(self._values), -1)

@@ -34,6 +34,7 @@ class Chains:
         self.steps, self.angle = 2, np.pi / 2
         self._warm_up(rng)
         self.kept: list[Reals] = []
+        self._stream = object()
         self.acceptance: list[float] = []
         self.divergent: list[float] = []
         self.trace: list[Reals] = []
@@ -117,7 +118,7 @@ class Chains:
             if len(self.trace) < 4 * self.window:
                 self.trace.append(self._state())
         x = np.stack(self.kept, axis=1)
-        self.draws = Draws(x.reshape(len(x), -1), np.full(x.shape[1:], 1 / (x.shape[1] * x.shape[2])))
+        self.draws = Draws(x.reshape(len(x), -1), np.full(x.shape[1:], 1 / (x.shape[1] * x.shape[2])), self._stream)
         measures = {
             "r_hat": diagnostics.r_hat(np.stack(self.trace, axis=1)),
             "acceptance": float(np.mean(self.acceptance)),

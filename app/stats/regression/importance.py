@@ -77,7 +77,8 @@ class Importance:
     def __init__(self, proposal: Proposal, batch: Batch, log_weights: Reals, keep: Whole) -> None:
         self.proposal, self.keep = proposal, keep
         self.log_weights = [log_weights]
-        self.weighed, self.unweighed = [self._kept(batch)], list[Reals]()
+        self.parts, self.is_weighed = [self._kept(batch)], [True] * log_weights.shape[1]
+        self._stream = object()
         self._gather()
 
     def _kept(self, batch: Batch) -> Reals:
@@ -101,19 +102,20 @@ class Importance:
         for start in range(0, more, step):
             batch = propose(self.proposal, min(step, more - start), rng)
             self.log_weights.append(weigh(model, batch))
-            self.weighed.append(self._kept(batch))
+            self.parts.append(self._kept(batch))
+        self.is_weighed += [True] * more
         more = int(wanted * ratio) - every - more
         for start in range(0, more, step):
-            self.unweighed.append(self._kept(propose(self.proposal, min(step, more - start), rng)))
+            self.parts.append(self._kept(propose(self.proposal, min(step, more - start), rng)))
+        self.is_weighed += [False] * more
         self._gather()
 
     def _gather(self) -> None:
         weights = normalise(np.concatenate(self.log_weights, axis=1))
-        x = np.concatenate(self.weighed + self.unweighed, axis=2)
-        self.weighed, self.unweighed = [x[..., : weights.shape[1]]], [x[..., weights.shape[1] :]]
+        self.parts = [x := np.concatenate(self.parts, axis=2)]
         signed = np.full(x.shape[1:], 0.5 / x.shape[2])
-        signed[:, : weights.shape[1]] += weights - 1 / weights.size
-        self.draws = Draws(x.reshape(len(x), -1), signed)
+        signed[:, np.array(self.is_weighed)] += weights - 1 / weights.size
+        self.draws = Draws(x.reshape(len(x), -1), signed, self._stream)
 
         measures = {"efficiency": diagnostics.efficiency(weights)}
         failures = []

@@ -13,6 +13,7 @@ from app.stats.models.regression.families import CategoricalFamily
 from app.stats.models.regression.fit import Fit
 from app.stats.models.regression.rows import Rows, Variables, take
 from app.stats.regression.arrays import Matrix, Reals
+from app.stats.regression.draws import Derived
 from app.stats.regression.likelihoods.predictor import Predictor
 
 CHUNK = 100_000
@@ -63,6 +64,7 @@ class Standardised:
         self._set = options[0] != NO_ARM
         kept = [name for name, keeps in zip(fit.variables.arms, partners & ~self._set, strict=True) if keeps]
         self._modifiers = sorted(fit.family.settings.modifiers.union(kept))
+        self._derived = Derived()
         self._latest: tuple[Reals, Reals] | None = None
 
     @cached_property
@@ -100,15 +102,20 @@ class Standardised:
 
     def parameters(self, x: Reals) -> Reals:
         """[option, draw]"""
+        if x is (draws := self.fit.sampler.draws).x:
+            return self._derived.of(draws, self._parameters)
         if self._latest is None or self._latest[0] is not x:
-            family, (predictor, weights) = self.fit.family, self._averaged
-            step, parts = max(16, CHUNK // predictor.rows), []
-            for start in range(0, x.shape[1], step):
-                some = x[: predictor.columns, start : start + step]
-                values = family.parameter(predictor(some).reshape(family.layers, -1, some.shape[1]), some)
-                parts.append(weights.astype(x.dtype) @ values.reshape(len(self.options), len(weights), -1))
-            self._latest = x, np.concatenate(parts, axis=1)[self.order]
+            self._latest = x, self._parameters(x)
         return self._latest[1]
+
+    def _parameters(self, x: Reals) -> Reals:
+        family, (predictor, weights) = self.fit.family, self._averaged
+        step, parts = max(16, CHUNK // predictor.rows), []
+        for start in range(0, x.shape[1], step):
+            some = x[: predictor.columns, start : start + step]
+            values = family.parameter(predictor(some).reshape(family.layers, -1, some.shape[1]), some)
+            parts.append(weights.astype(x.dtype) @ values.reshape(len(self.options), len(weights), -1))
+        return np.concatenate(parts, axis=1)[self.order]
 
     @cached_property
     def _averaged(self) -> "tuple[Predictor | Bins, Floats]":
