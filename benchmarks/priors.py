@@ -1,6 +1,6 @@
 """CPU times of priors, meta-analyses and the borrowing platform: python -m benchmarks.priors
 
---kaizer FILE times the authors' R functions in turn with ours. --calibrate runs the platforms 25,000 times each.
+--kaizer FILE times the authors' R functions in turn with ours. --calibrate N runs the platforms N thousand times each.
 """
 
 import argparse
@@ -109,11 +109,11 @@ def borrowing(peer: Path | None) -> None:
         print(f"The authors' R code: {statistics.median(theirs):.1f} ms a trial, {ratio:.1f} times as long")
 
 
-def calibrate() -> None:
+def calibrate(thousands: int) -> None:
     peers = json.loads((ROOT / "tests/reference/borrowing.json").read_text())
-    for case, names in PLATFORMS.items():
+    for case, names in sorted(PLATFORMS.items()):
         run, published = platform(*names), peers[f"kaizer_{case}"]["published"]
-        batches = (run(range(start, start + 1000)) for start in range(0, 25_000, 1000))
+        batches = (run(range(start, start + 1000)) for start in range(0, 1000 * thousands, 1000))
         rows = np.vstack([np.c_[each.state.verdicts[:, 0, 1:] > 0, each.cohort.data.main.assigned] for each in batches])
         adopted, error = rows[:, :5].mean(0), rows[:, :5].std(0) / len(rows) ** 0.5
         gaps = np.abs(adopted - published["p_adopt"]) / np.hypot(error, published["mcse"])
@@ -125,10 +125,10 @@ def calibrate() -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kaizer", type=Path, metavar="FILE", help="the R file that defines ebola.sim")
-    parser.add_argument("--calibrate", action="store_true")
+    parser.add_argument("--calibrate", type=int, metavar="N", help="thousands of trials for each published case")
     arguments = parser.parse_args()
     if arguments.calibrate:
-        calibrate()
+        calibrate(arguments.calibrate)
     else:
         syntheses()
         borrowing(arguments.kaizer)

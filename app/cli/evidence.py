@@ -34,8 +34,8 @@ def add_settings(parser: argparse.ArgumentParser, settings: type[BaseModel], **o
     for name, own in options.items():
         field = settings.model_fields[name]
         default = "" if field.is_required() or not field.default else f" Default: {field.default}."
-        described = {"help": (field.description or "") + default, "required": field.is_required()}
-        parser.add_argument(f"--{name.replace('_', '-')}", **{"default": None} | described | own)
+        described: Row = {"default": None, "help": (field.description or "") + default, "required": field.is_required()}
+        parser.add_argument(f"--{name.replace('_', '-')}", **described | own)
 
 
 def add_synthesis(parser: argparse.ArgumentParser, settings: type[BaseModel], **options: Row) -> None:

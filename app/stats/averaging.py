@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar, cast
 
 import numpy as np
 from scipy.special import ndtri
@@ -56,7 +56,7 @@ class MixturePosterior(Generic[Averaged]):
     """For a quantile."""
 
     def __getitem__(self, index: Ints) -> Self:
-        return replace(self, components=[each[index] for each in self.components])
+        return replace(self, components=[cast(Averaged, each[index]) for each in self.components])
 
     def best(self, contenders: Bools) -> Estimate:
         return self._average(lambda each: each.best(contenders), pack(contenders)[..., None])

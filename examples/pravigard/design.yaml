@@ -18,7 +18,7 @@ models:
 quantities:
   p_benefit: {kind: benefit, model: primary, scale: ratio}
 allocation: {kind: blocks}
-looks: {count: events, at: [100, 200]}
+looks: {count: calendar, at: [90, 180, 365, 730, 1460]}
 max_participants: 2400
 rules:
   - {name: early, when: "p_benefit > 0.999", then: stop_trial, verdict: success, at: interim}

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 from scipy import stats
 
@@ -178,3 +179,21 @@ def test_a_file_of_priors_applies_to_any_analysis_and_is_shown_to_people(equipoi
     done = equipoise("analyse", modelled(**BORROWS), counts, "--sensitivity", priors)
     assert "The data of usual conflict" in done.out
     assert "no borrowing" in done.out
+
+
+def test_another_studys_chance_of_success_is_repeated_under_each_prior():
+    predictive = {
+        "kind": "predictive",
+        "model": "main",
+        "size": {"new_trial": 40},
+        "test": "proportions",
+        "alpha": 0.025,
+    }
+    changes = {"quantities": {"next": predictive}, "rules": [], "sensitivity": {"priors": {"vague": {"weight": 0}}}}
+    rows = analysed(modelled(changes=changes, **BORROWS), **DATA)["sensitivity"]["quantities"]
+    usual, drug = np.arange(21)[:, None], np.arange(21)
+    pooled = np.clip((usual + drug) / 40, 0.01, 0.99)
+    wins = (usual - drug) / 20 > stats.norm.ppf(0.975) * np.sqrt(pooled * (1 - pooled) / 10)
+    expected = (stats.betabinom.pmf(usual, 20, 9, 13) * stats.betabinom.pmf(drug, 20, 9, 33) * wins).sum()
+    assert one(rows, prior="vague")["value"] == pytest.approx(expected, abs=1e-6)
+    assert one(rows, prior="design")["value"] != pytest.approx(expected, abs=1e-3)
