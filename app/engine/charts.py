@@ -8,6 +8,7 @@ from scipy.special import exprel
 
 from app.design.document import Design
 from app.engine.analysis import Analysis
+from app.engine.marginals import Drawn, marginals
 from app.engine.results import LEVEL, Row
 from app.stats.arrays import Floats
 from app.stats.cut import Cut, Participants
@@ -115,7 +116,7 @@ def _densities(design: Design, evidence: Evidence) -> Iterator[Row]:
     shown[1:] &= shown.sum() <= MOST_DENSITIES
     empty = Cut(layout, cut.endpoints, cut.data, cut.rows, np.full(1, -1.0))
     for name, model in design.models.items():
-        posterior = evidence.posterior(name)
+        posterior = marginals(evidence.posterior(name), shown)
         low, median, high = (posterior.quantile(each).value[0] for each in (TAIL, 0.5, 1 - TAIL))
         defined = shown & np.isfinite(low + high) & (high > low)
         if not defined.any():
@@ -128,7 +129,7 @@ def _densities(design: Design, evidence: Evidence) -> Iterator[Row]:
             masses = _masses(posterior, low, high, skew)
             start, end = np.maximum(start - (end - start) / 4, least), np.minimum(end + (end - start) / 4, most)
             effort = Effort(ROUGH, evidence.effort.seeds)
-            before = _masses(model.fit(name, empty, effort), start, end, np.ones(1))
+            before = _masses(marginals(model.fit(name, empty, effort), defined), start, end, np.ones(1))
         for population, arm in np.argwhere(defined).tolist():
             at = population, arm
             proper = not effort.failures and np.isfinite(before[at]).all()
@@ -160,7 +161,7 @@ def spaced(steps: Floats, skew: Floats | float) -> Floats:
     return np.asarray(steps * exprel(rate * steps) / exprel(rate))
 
 
-def _masses(posterior: Posterior, low: Floats, high: Floats, skew: Floats) -> Floats:
+def _masses(posterior: Posterior | Drawn, low: Floats, high: Floats, skew: Floats) -> Floats:
     """[P, A, BINS]"""
     shares = spaced(np.linspace(0, 1, BINS + 1)[:, None, None], skew)
     edges = np.nan_to_num(low + shares * (high - low), posinf=0, neginf=0)

@@ -1,4 +1,4 @@
-"""The dated history of a trial's adaptations, under the items of CONSORT-ACE (Dimairo and others, 2020)."""
+"""The dated history of a trial's adaptations, under the items of CONSORT-ACE."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -113,6 +113,8 @@ def _results(course: Course, names: Names) -> Iterator[Block]:
                     shown[key, row["arm"]] = wording.interval(limits(row), form_of(row, estimand))
                     notes[key] = f"{key.title().removesuffix('s')}: {measure_of(row, estimand).lower()}."
         for row in (row for row in found["counts"] if (row["endpoint"], row["population"]) == (endpoint, "all")):
+            if not row["randomized"]:
+                continue
             counts = (f"{row[key]:,}" if key in row else wording.NONE for key in ("randomized", "observed", "events"))
             modelled = (shown.get((key, row["arm"]), wording.NONE) for key in ("estimates", "effects"))
             rows.append((f"Analysis {look.id}, cut on {_date(course, look.day)}", [row["arm"], *counts, *modelled]))

@@ -61,7 +61,7 @@ def _tiles(meeting: Meeting) -> Tiles:
     seen, lost = int(meeting.everybody.observed.sum()), int(meeting.missing(endpoint).sum())
     observed, pending, absent = (f"{each:,}" for each in (seen, meeting.results["participants"] - seen - lost, lost))
     tiles = [
-        (f"{meeting.results['participants']:,}", f"of {meeting.design.max_participants:,} randomized"),
+        (f"{meeting.results['participants']:,}", f"randomized (maximum {meeting.design.max_participants:,})"),
         (observed, f"analysed for {meeting.names.say(endpoint)}"),
     ]
     return Tiles(

@@ -1,7 +1,7 @@
 """All that the reports for one DSMB meeting are made from: one analysis, its data cut, and what came before."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -20,6 +20,8 @@ from app.stats.arrays import Bools, Ints
 from app.stats.cut import Cut, Participants
 from app.stats.data import Data
 from app.stats.posterior import Precision
+
+RERUN_ERROR = 0.01
 
 
 class Change(NamedTuple):
@@ -107,9 +109,9 @@ class Meeting:
         return np.asarray(~people.observed & (settled[0, : len(people.day)] <= self.cut.day[0] if self.dated else True))
 
     def again(self, data: Data | None = None) -> Analysis:
-        """The analysis with its own state, seed and precision, and perhaps other data."""
-        seeds = np.array([self.seed])
-        return analyse(self.design, self.state, data or self.cut.data, self.look, self.precision, seeds)
+        """The analysis with its own state and seed, and perhaps other data. It samples less, as it runs many times."""
+        seeds, precision = np.array([self.seed]), replace(self.precision, sampled=RERUN_ERROR)
+        return analyse(self.design, self.state, data or self.cut.data, self.look, precision, seeds)
 
     def when(self, day: float) -> str:
         return wording.date(self.course.moment(day)) if self.course.began else f"day {np.floor(day):,.0f}"

@@ -74,9 +74,11 @@ def readings(look: Analysed, rule: Rule, comparison: Comparison) -> Iterator[Rea
     layout, facts, threshold = design.layout, _facts(look), comparison.threshold(look)
     scope, simple = design.rule_scopes[design.rules.index(rule)], isinstance(comparison.measure.tree, ast.Name)
     controls = {row["against"] for row in results["effects"]} if rule.arms is None else set()
+    absent = controls | {row["arm"] for row in results["arms"] if row["status"] == "planned"}
+    absent |= {row["arm"] for row in results["decisions"] if row["action"] == "enter_arm"}
     for (arm, population), own in values.items():
         known = facts | own
-        judged = scope[layout.populations.index(population), layout.arms.index(arm)] and arm not in controls
+        judged = scope[layout.populations.index(population), layout.arms.index(arm)] and arm not in absent
         if judged and known.keys() >= set(names):
             value = known[names[0]] if simple else float(comparison.measure.evaluate(known.__getitem__))
             if math.isfinite(value):

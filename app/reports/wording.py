@@ -95,10 +95,10 @@ def percent(share: float | None, decimals: int = 1) -> str:
 
 
 def probability(value: float) -> str:
-    """Never 0 or 1 by rounding."""
-    if 0 < value < 0.00005:
+    """Never 0 or 1, which rounding or sampling would overstate."""
+    if value < 0.00005:
         return "<0.0001"
-    return ">0.9999" if 0.99995 <= value < 1 else f"{value:.4f}"
+    return ">0.9999" if value >= 0.99995 else f"{value:.4f}"
 
 
 def count_of(count: int, total: int) -> str:

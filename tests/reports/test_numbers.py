@@ -90,6 +90,16 @@ def test_a_regressions_prior_for_an_arm_is_logit_normal():
     assert prior["masses"] == pytest.approx(np.diff(stats.norm(-1, np.sqrt(0.7**2 + 2**2 / 2)).cdf(edges)), abs=0.02)
 
 
+def test_a_regressions_drawn_posterior_has_the_mean_and_interval_of_its_results():
+    model = {"kind": "regression", "endpoint": "death", "time": "ignored"}
+    results = analysed(DEATHS, models={"primary": model})[1]
+    for row, estimate in zip(results["charts"]["densities"], results["estimates"], strict=True):
+        x, drawn = density(row["posterior"])
+        below = integrate.cumulative_trapezoid(drawn, x, initial=0)
+        assert np.trapezoid(x * drawn, x) == pytest.approx(estimate["mean"], abs=0.003)
+        assert np.interp([estimate["lower"], estimate["upper"]], x, below) == pytest.approx([0.025, 0.975], abs=0.005)
+
+
 def test_an_improper_prior_is_not_drawn():
     endpoints = {"pain": {"type": "continuous", "better": "lower"}}
     model = {"kind": "conjugate", "endpoint": "pain", "prior": "reference", "time": "ignored"}

@@ -29,7 +29,7 @@ def test_a_report_is_stored_once_and_later_data_changes_nothing(trial, service, 
     assert {form: trial.get("dsmb", f"{path}/{form}").content for form in files} == files
 
     def findings(text):
-        return text.partition("of 100,000 randomized")[2]
+        return text.partition("(maximum 100,000)")[2]
 
     assert findings(text_of(trial, "closed", analysis=1)) == findings(html_text(files["html"].decode())) != ""
     with pytest.raises(DBAPIError, match="append-only"), service.database.write() as connection:

@@ -23,7 +23,7 @@ ACTIONS = {
     "conclude_arm": "concludes",
     "graduate": "graduates",
     "stop_trial": "stops the trial for",
-    "declare": "gives a verdict on",
+    "declare": "judges",
 }
 ENDINGS = {
     "stopped_by_rule": "The trial stops by a rule.",

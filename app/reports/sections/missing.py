@@ -55,8 +55,10 @@ def _study(meeting: Meeting, study: Tipping) -> Iterator[Block]:
             for own, each in zip(values, study.grid, strict=True)
         )
         rows.append((names.say(row["name"]), [names.place(row["arm"], row["population"]), *cells]))
+    largest = max((row["error"] or 0 for each in study.grid for row in each.quantities), default=0)
+    note = f"The largest numerical error is {largest:.1g}."
     title = "Quantities with the missing outcomes filled in"
-    yield Table(title, ["Arm", *(_label(each.share) for each in study.grid)], grouped(rows))
+    yield Table(title, ["Arm", *(_label(each.share) for each in study.grid)], grouped(rows), note)
     if any(map(study.differs, study.grid)):
         decided = [[_label(each.share), _decided(meeting, each)] for each in study.grid]
         yield Table("Decisions with the missing outcomes filled in", ["Missing outcomes", "Decisions"], decided)

@@ -59,9 +59,16 @@ def _under_the_reference_prior(meeting: Meeting) -> Row | None:
     if unfit or meeting.results["failure"] or other.applied(model) == model:
         return None
     found = sensitivity_rows(design.changed(sensitivity=settings), meeting.again()) or {}
-    # Sampled again, the design's own effects would differ a little from those in the rest of the report.
-    own = [row | {"prior": OWN} for row in meeting.results["effects"] if row["model"] == found["model"]]
-    return found | {"effects": own + [row for row in found["effects"] if row["prior"] != OWN]}
+    # Sampled again, the design's own results would differ a little from those in the rest of the report.
+    names, results = {row["name"] for row in found["quantities"]}, meeting.results
+    stored = {
+        "quantities": [row for row in results["quantities"] if row["name"] in names],
+        "effects": [row for row in results["effects"] if row["model"] == found["model"]],
+        "decisions": results["decisions"],
+    }
+    for key, rows in stored.items():
+        found[key] = [row | {"prior": OWN} for row in rows] + [row for row in found[key] if row["prior"] != OWN]
+    return found
 
 
 def _sensitivity(meeting: Meeting, found: Row) -> Iterator[Block]:
