@@ -32,7 +32,7 @@ cat("\\n", spent[["user.self"]] + spent[["sys.self"]])
 """
 
 
-def beside_goldilocks(trials=500, peer_trials=15):
+def beside_goldilocks(trials=300, peer_trials=8):
     """A whole simulation with its measures. The peer's futility binds, so ours does: type I error needs no rerun."""
     design, scenarios = example("goldilocks")
     design = design.changed(rules=tuple(rule.model_copy(update={"binding": True}) for rule in design.rules))
@@ -45,7 +45,7 @@ def beside_goldilocks(trials=500, peer_trials=15):
         print(f"{name}: {1000 * ours:.1f} ms a trial; goldilocks {1000 * theirs:.0f} ms; {theirs / ours:.0f} times")
 
 
-def i_spy_look(trials=5):
+def i_spy_look(trials=3):
     """Everything that simulated trials cost, by look. After each round of looks, the reference model M2 is fitted."""
     design, scenarios = example("i-spy-2")
     looks, fits = [], []
@@ -64,7 +64,7 @@ def i_spy_look(trials=5):
     print(f"{sum(looks)} looks: {look:.1f} ms each; M2 {fit:.1f} ms; {look / fit:.2f} fits")
 
 
-def published(trials=2000):
+def published(trials=600):
     for case in goldilocks.CASES:
         for name, value, error, theirs, their_error in goldilocks.compared(case, trials):
             print(f"{case['id']} {name}: {value:.3f} ({error:.3f}); published {theirs:.3f} ({their_error:.3f})")
