@@ -60,7 +60,7 @@ def test_unconstrained_empirical_bayes_pools_the_likeliest_sources_and_a_burn_in
     ],
 )
 def test_the_platforms_against_the_authors_25000_trials(case, name, scenario):
-    """`python -m benchmarks.priors --calibrate 10` does this with more of ours."""
+    """`python -m benchmarks.priors --calibrate 4` does this with more of ours."""
     (design, scenarios), peer, trials = example(name), PEERS[f"kaizer_{case}"], 500
     played = play(design, scenarios.complete(scenario), Streams(1, range(trials)))
     published, main = peer["published"], played.cohort.data.main
