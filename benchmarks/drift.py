@@ -53,7 +53,7 @@ def claims(drift, trials, effect=0.0):
 
 
 if __name__ == "__main__":
-    count = int(sys.argv[1]) if sys.argv[1:] else 4000
+    count = int(sys.argv[1]) if sys.argv[1:] else 1000
     for drift, effect in ((0, 0), (0.8, 0), (0, 0.12)):
         rates = {name: claimed.mean() for name, claimed in claims(drift, count, effect).items()}
         cells = (f"{name} {rate:.3f} ({np.sqrt(rate * (1 - rate) / count):.3f})" for name, rate in rates.items())

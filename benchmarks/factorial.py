@@ -1,8 +1,9 @@
-"""One live analysis of remap-cap with 24,000 participants at 300 sites: python -m benchmarks.factorial [SIZE]"""
+"""One live analysis of remap-cap with 24,000 participants at 300 sites: python -m benchmarks.factorial [ERROR]"""
 
 import resource
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +13,9 @@ from app.design import read_design
 from app.engine import single
 from app.engine.records import Participant, Report, data_of
 from app.engine.state import State
+from app.stats.posterior import LIVE
 
-SITES, DAYS = 300, 730
+SIZE, SITES, DAYS = 24_000, 300, 730
 LOG_ODDS = {"fixed_dose": 0.1, "tocilizumab": 0.08, "sarilumab": 0.05, "moderate": 1.0, "over_69": -0.6}
 
 
@@ -40,14 +42,14 @@ def participants(design, size, rng):
         yield Participant(first, factors, outcome, day, site, offered, others=others)
 
 
-def main(size):
+def main(precision):
     design = read_design((Path(__file__).parents[1] / "examples/remap-cap/design.yaml").read_text())
-    design = design.changed(max_participants=2 * size)
-    people = list(participants(design, size, np.random.default_rng(1)))
+    design = design.changed(max_participants=2 * SIZE)
+    people = list(participants(design, SIZE, np.random.default_rng(1)))
     start = time.process_time()
     state = State.initial(design)
     look = single.requested_look(state, DAYS + 21, "planned")
-    _, results = single.analyse(design, state, data_of(design, people), look, 1)
+    _, results = single.analyse(design, state, data_of(design, people), look, 1, precision=precision)
     seconds, peak = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     error = max(row["error"] for row in results["quantities"])
     print(f"{len(results['quantities'])} probabilities, largest error {error:.4f}: {seconds:.1f} s, {peak:.2f} GB")
@@ -55,4 +57,4 @@ def main(size):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 24_000)
+    main(replace(LIVE, sampled=float(sys.argv[1])) if sys.argv[1:] else LIVE)

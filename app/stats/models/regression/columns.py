@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from app.stats.arrays import Floats, Ints
 from app.stats.layout import Layout
 from app.stats.models.regression.domains import baselines
-from app.stats.models.regression.effects import ARM, INTERVAL, MAIN_SD, Effect, Time
+from app.stats.models.regression.effects import ARM, INTERVAL, MAIN_SD, TIME, Effect, Time
 from app.stats.models.regression.families import CategoricalFamily, Family, HazardFamily
 from app.stats.models.regression.rows import OFFSET, Rows, Variables
 from app.stats.models.regression.settings import Settings
@@ -72,6 +72,9 @@ class Columns:
         self.timeless = len(blocks)
         if isinstance(settings.time, Time):
             blocks.append(self._block(settings.time.effect))
+            if settings.time.has_trend:
+                span = max(self.levels[TIME] - 1, 1)
+                blocks.append(Block(Term(np.full((1, 1), MAIN_SD * family.unit)), numbers=[(TIME, span)]))
         self.blocks = (
             [self._for_each_category(each) for each in blocks] if isinstance(family, CategoricalFamily) else blocks
         )

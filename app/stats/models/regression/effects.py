@@ -210,6 +210,12 @@ class Time(Part):
     )
     order: Literal[1, 2] = 1
     sd: Sd | None = Field(None, description="Of a step, on the link scale.")
+    trend: bool | None = Field(None, description="A straight line beside the walk; by default, unless `sd` is stated.")
+
+    @property
+    def has_trend(self) -> bool:
+        """A walk alone shrinks a slow, steady drift towards none, and what is left of it passes for an effect."""
+        return self.sd in (None, "learnt") if self.trend is None else self.trend
 
     @property
     def effect(self) -> Effect:

@@ -27,6 +27,8 @@ def describe(settings: Settings, name: str, endpoint: Endpoint) -> str:
     if isinstance(time := settings.time, Time):
         latest = f" ({time.latest_days:g} for the latest)" if time.latest_days else ""
         sentences.append(f"In buckets of {time.every_days:g} days{latest} it adjusts for {time.effect.describe(unit)}.")
+        if time.has_trend:
+            sentences.append(f"It adds a steady trend, whose whole change has a prior sd of {MAIN_SD * unit:g}.")
     elif time:
         sentences.append("A trend over time is ignored, and would bias it.")
     parameter = f"cumulative incidence by day {settings.at_day:g}" if settings.at_day else endpoint.parameter
