@@ -138,6 +138,7 @@ class Design(Part):
             ratios=np.array([arm.ratio for arm in self.arms]),
             doses=np.array([arm.dose for arm in self.arms], float),
             capacity=self.limits[0],
+            max_participants=self.max_participants,
             grace_days=self.grace_days,
             follow_up_days=np.inf if self.follow_up_days is None else self.follow_up_days,
             factors=self.factors,

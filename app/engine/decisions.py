@@ -23,11 +23,11 @@ def decide(design: Design, state: State, look: Look, values: Values) -> tuple[St
     """Run the rules in order. When one changes a trial's arms or control, that trial starts the list again."""
     layout, decisions = design.layout, []
     acted = np.zeros((len(design.rules), *state.verdicts.shape), bool)
-    unsettled = state.running
+    unsettled, efficacy = state.running, look.efficacy | (values.review.complete if values.review else False)
     while unsettled.any():
         changed = np.zeros_like(unsettled)
         for index, rule in enumerate(design.rules):
-            trials = unsettled & ~changed & state.running & (look.efficacy | rule.safety)
+            trials = unsettled & ~changed & state.running & (efficacy | rule.safety)
             arms = layout.in_populations(state.status == (SUSPENDED if rule.then == "resume_arm" else OPEN))
             arms &= design.rule_scopes[index] & trials[:, None, None]
             if rule.at != "every":

@@ -36,6 +36,7 @@ class Layout:
     """NaN for an arm that has none."""
     capacity: Floats
     """[A]: the most participants that each arm may have."""
+    max_participants: int
     grace_days: float
     follow_up_days: float
     """From the last randomization until the final analysis, at most."""
