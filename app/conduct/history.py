@@ -103,7 +103,7 @@ class History:
 @contextmanager
 def changing(service: Service, trial: str, actor: Actor) -> Iterator[History]:
     """Lock the trial, commit what the block does, and only then tell the workers of its jobs."""
-    with service.database.write() as connection:
+    with service.database.queue(trial), service.database.write() as connection:
         history = History(service, connection, read_trial(connection, trial, lock=True), actor)
         yield history
         history.write()

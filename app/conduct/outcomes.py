@@ -123,11 +123,11 @@ def _read(design: Design, raw: object) -> Outcome:
 def _store_chunk(history: History, transfer: _Transfer, chunk: dict[int, Outcome]) -> None:
     connection, receipt, latest = history.connection, transfer.receipt, transfer.latest
     keys = {"trial": history.trial["id"], "participants": list({each.participant for each in chunk.values()})}
-    known = {
-        participant for participant, site in connection.execute(_KNOWN, keys) if history.actor.site in (None, site)
-    }
-    standing = standing_events(connection.execute(_EVENTS, keys).mappings())
-    for row in sorted(connection.execute(_STORED, keys).mappings(), key=lambda row: -row["entry"]):
+    with history.service.database.planned_afresh(connection):
+        known = {name for name, site in connection.execute(_KNOWN, keys) if history.actor.site in (None, site)}
+        standing = standing_events(connection.execute(_EVENTS, keys).mappings())
+        stored = connection.execute(_STORED, keys).mappings().all()
+    for row in sorted(stored, key=lambda row: -row["entry"]):
         if row["endpoint"] in transfer.design.endpoints:  # An amendment may have come between two chunks.
             latest.setdefault(transfer.key(row["participant"], row["endpoint"], row["visit"]), row)
     for index, outcome in chunk.items():

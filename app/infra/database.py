@@ -30,6 +30,7 @@ class Database:
         self.is_sqlite = self.engine.dialect.name == "sqlite"
         # SQLite's own wait for the write lock sleeps and polls, so this process's writers queue here instead.
         self._writer: AbstractContextManager[object] = threading.Lock() if self.is_sqlite else nullcontext()
+        self._queues: dict[str, threading.Lock] = {}
         if self.is_sqlite:
             event.listen(self.engine, "connect", _configure_sqlite)
 
@@ -51,6 +52,19 @@ class Database:
             connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN ISOLATION LEVEL READ COMMITTED")
             yield connection
             connection.commit()
+
+    def queue(self, name: str) -> AbstractContextManager[object]:
+        """Where this process's writers of one row wait, holding no connection: cheaper than PostgreSQL's queue."""
+        return nullcontext() if self.is_sqlite else self._queues.setdefault(name, threading.Lock())
+
+    @contextmanager
+    def planned_afresh(self, connection: Connection) -> Iterator[None]:
+        """For long IN lists in a transaction: PostgreSQL's cached plans can try each row against each value."""
+        if not self.is_sqlite:
+            connection.exec_driver_sql("SET LOCAL plan_cache_mode = force_custom_plan")
+        yield
+        if not self.is_sqlite:
+            connection.exec_driver_sql("SET LOCAL plan_cache_mode = auto")
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
