@@ -40,5 +40,5 @@ def behaviour(scenario, trials):
 
 
 if __name__ == "__main__":
-    for name in ("flat", "small_gain", "early_plateau", "late_plateau"):
-        print(name, behaviour(name, int(sys.argv[1]) if sys.argv[1:] else 100), flush=True)
+    for name in ("flat", "small_gain", "early_plateau", "late_plateau", "less_noise"):
+        print(name, behaviour(name, int(sys.argv[1]) if sys.argv[1:] else 50), flush=True)

@@ -25,7 +25,7 @@ def reason_to_wait(connection: Connection, trial: Record, current: InForce, now:
     if state.used_up(trial["participants"])[0]:
         return IN_REVIEW if reviewing or not state.cohort[0, PLACES] else FULL
     if not design.cohorts.exclusive:
-        return None
+        return IN_REVIEW if reviewing else None
     up_to_the_dose = design.layout.arms[: int(state.weights[0, 0].argmax()) + 1]
     if not current.paused("safety", None, trial["counter"] + 1, now).isdisjoint(up_to_the_dose):
         return PAUSED

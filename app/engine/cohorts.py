@@ -110,6 +110,11 @@ class Review:
         return self._steps[1]
 
     @property
+    def complete(self) -> Bools:
+        """[T]: whether the cohort is done. Then this is its planned look, even if somebody asked for it."""
+        return np.asarray(self._counts["complete"])
+
+    @property
     def _resting(self) -> Bools:
         """[T]: whether the places are taken and the look that they wait for is still to come."""
         resting: Bools = self._tallies[1] & (self._cut.size >= self._before.cohort[:, PLACES])

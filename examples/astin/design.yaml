@@ -43,9 +43,9 @@ looks: {count: outcomes, first: 50, every: 50}
 max_participants: 1300
 rules:
   - {name: futile, when: look >= 10 and p_gain_1 < 0.3, then: stop_trial, verdict: futility}
-  - name: effective    # Before the end, the ED95's posterior sd must also be below 15 mg.
+  - name: effective    # It names the dose nearest to the ED95's posterior mean. Before the end, the curve must have levelled off.
     when: >-
-      look >= 5 and p_gain_2 > 0.9 and p_ed95 == highest(p_ed95)
-      and (final or sum(p_ed95 * dose ** 2) - sum(p_ed95 * dose) ** 2 < 15 ** 2)
+      look >= 5 and p_gain_2 > 0.9 and (final or any(dose == 120 and p_ed95 < 0.1))
+      and abs(dose - sum(p_ed95 * dose)) == lowest(abs(dose - sum(p_ed95 * dose)))
     then: stop_trial
     verdict: success

@@ -15,6 +15,9 @@ scenarios:
       recovery: {placebo: 17, 10mg: 17.02, 16mg: 17.21, 22mg: 17.93, 27mg: 19.15, 33mg: 21, 38mg: 22.36, 45mg: 23.6,
                  52mg: 24.25, 59mg: 24.58, 67mg: 24.77, 76mg: 24.88, 84mg: 24.93, 96mg: 24.96, 108mg: 24.98, 120mg: 24.99}
   late_plateau:    # The ED95 is 84mg.
-    truth:
+    truth: &late
       recovery: {placebo: 17, 10mg: 17, 16mg: 17.03, 22mg: 17.16, 27mg: 17.43, 33mg: 18.07, 38mg: 18.9, 45mg: 20.36,
                  52mg: 21.79, 59mg: 22.9, 67mg: 23.73, 76mg: 24.27, 84mg: 24.54, 96mg: 24.76, 108mg: 24.86, 120mg: 24.92}
+  less_noise:
+    endpoints: {recovery: {sd: 3}}
+    truth: *late

@@ -1,13 +1,18 @@
 """A dose escalation through the REST API: nobody gets a dose that is full, under review or out of date."""
 
+import json
+
 import pytest
 
 from app.conduct.cohorts import FULL, IN_REVIEW, PAUSED
+from app.design.single_arm import document as single_arm
+from app.stats.multistage.plans import Bound, Flexible
 from tests.api.client import expect
 from tests.api.fixtures import one_database
 from tests.api.people import LiveTrial
 from tests.conduct.exports import Copy, after_edit, download, verified
-from tests.dose.designs import BOIN, THREE, crm, decision, document_of, escalation, posterior_means
+from tests.dose.designs import BOIN, THREE, crm, decision, document_of, escalation, posterior_means, toxicities
+from tests.parity.play import check_parity
 
 TOXICITY = {"toxicity": {"type": "binary", "better": "lower", "due_days": 28}}
 RECEIVED = TOXICITY | {"given": {"type": "dose_received", "doses": [10, 20, 30, 40, 50]}}
@@ -270,3 +275,35 @@ def test_in_a_live_trial_a_lower_dose_takes_a_signature(http, admin, service, tm
     signature = Copy(download(trial, tmp_path)).tables["signatures"][-1]
     assert (signature["role"], signature["meaning"]) == ("dsmb", "I approve this dose in place of the design's")
     verified(tmp_path / "export.zip")
+
+
+@one_database
+@pytest.mark.parametrize(("pending", "responses"), [(False, 0), (True, 0), (False, 1)])
+def test_a_flexible_stage_can_be_ended_before_its_spare_places_are_taken(study, pending, responses):
+    plan = Flexible((Bound(0, 2), Bound(0, 3), Bound(0, 4)), (Bound(1, 6), Bound(1, 7), Bound(2, 8)))
+    run = study(single_arm(plan, 0.1, 28) | {"review": "none"})
+    run.enrol(3)
+    for who in range(3):
+        run.report(who, int(who < responses), "response")
+    run.wait(1 if pending else 29)
+    run.trial.request(apply=True, reason="The stage ends here")
+    assert run.refusal() == IN_REVIEW
+    run.wait()
+    run.wait()
+    if responses:
+        run.enrol(5)
+        assert run.refusal() == FULL
+    else:
+        assert [row["verdict"] for row in run.trial.read("/probabilities")["verdicts"]] == ["futility"]
+
+
+@pytest.mark.parametrize("timed", [False, True], ids=["3+3", "time to event"])
+def test_a_whole_trial_with_sentinels_late_reports_and_dropouts_runs_as_simulated(tmp_path, timed):
+    policy = {"sentinels": {"days": 5}}
+    document = crm(policy=policy | {"wait_days": 7}) if timed else escalation(THREE | policy)
+    document["endpoints"]["toxicity"]["type"] = "timed_binary" if timed else "binary"
+    late = {"toxicity": {"delay_days": 10, "dropout": 0.2}}
+    world = toxicities([0.1, 0.3, 0.4, 0.5, 0.6], endpoints=late, release_delay_days=2)
+    for name, content in (("design", document | {"max_participants": 18}), ("scenarios", world)):
+        (tmp_path / f"{name}.yaml").write_text(json.dumps(content))
+    assert 6 < check_parity(tmp_path, tmp_path, looks=100) < 100

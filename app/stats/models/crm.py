@@ -87,7 +87,7 @@ class Crm(BaseModel):
 
     def fit(self, name: str, cut: Cut, effort: Effort) -> "Curve":
         labels, endpoint = self.labels(cut.layout.arms), cut.endpoints[self.endpoint]
-        grid = self._grid(labels, cut.data.day.shape[1], effort.precision.exact)
+        grid = self._grid(labels, max(cut.layout.max_participants, int(cut.size.max())), effort.precision.exact)
         scaled = labels[:, None] * np.exp(grid)
         rates = self.rate(scaled)
         if self.curve == "logistic":
