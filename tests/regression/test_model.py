@@ -201,3 +201,25 @@ def test_binned_averages_are_those_over_every_participant(monkeypatch):
 def test_refusals(model, message):
     with pytest.raises(InputError, match=message):
         design_of(model, factors=MARKER, populations=BY_MARKER)
+
+
+def test_the_rounding_of_a_clock_does_not_change_the_draws():
+    endpoint = {**BINARY, "type": "time_to_event", "due_days": 900}
+    terms = ["site", {"of": ["arm", "marker"], "sd": "learnt"}]
+    design = design_of(
+        {"prior": "reference", "terms": terms},
+        endpoint,
+        ("control", "drug", "empty"),
+        factors=MARKER,
+        quantities=BENEFIT,
+    )
+    days, noise = np.random.default_rng(1).exponential(100, (2, 60))
+
+    def chances(days):
+        people = [
+            person(("control", "drug")[n % 2], {"days": day, "event": 1}, site=n % 7, marker="neg")
+            for n, day in enumerate(days)
+        ]
+        return Analysed(design, people, 0.01).quantity("p")[0][0, 1:]
+
+    assert chances(days + 1e-13 * noise) == pytest.approx(chances(days), rel=1e-9)

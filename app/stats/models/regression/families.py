@@ -132,6 +132,8 @@ class HazardFamily(RateFamily):
     """The parameter is the hazard averaged over the intervals by their days at risk, or the cumulative incidence."""
 
     def prepare(self) -> None:
+        # To about a second. Where the prior's directions tie, the last digit of a clock would choose other draws.
+        self.exposure = self.exposure.round(5)
         super().prepare()
         if self.settings.intervals is None:
             days = self.exposure[self.value > 0]
