@@ -3,7 +3,7 @@
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -90,7 +90,9 @@ class RegressionPosterior:
 
         if np.ndim(amount) or scale == "odds_ratio":
             return self._gather(answer, reference)
-        return self._gather(answer, reference, lambda arm, other: contrast(scale, arm, other) > amount)
+        return self._gather(
+            answer, reference, lambda arm, other: contrast(scale, cast(Floats, arm), cast(Floats, other)) > amount
+        )
 
     def contrast_mean(self, reference: Ints) -> Estimate:
         def answer(question: Question) -> Answer:
