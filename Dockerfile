@@ -6,6 +6,9 @@ COPY . /source
 RUN /opt/equipoise/bin/pip install --no-cache-dir --no-deps /source
 
 FROM python:3.11-slim
+# For reports in the scripts that the installed fonts lack.
+RUN apt-get update && apt-get install --yes --no-install-recommends fonts-noto-core fonts-noto-cjk \
+    && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --create-home equipoise && install --directory --owner 10001 /checkpoints
 COPY --from=build /opt/equipoise /opt/equipoise
 ENV PATH=/opt/equipoise/bin:$PATH PYTHONUNBUFFERED=1 OPENBLAS_NUM_THREADS=1
