@@ -242,6 +242,8 @@ def test_next_to_no_data_gives_a_probability_or_none(model, endpoint, value, tes
         (predictive({"events": 9}), {}, "a count or a time to event"),
         (predictive("now", enriched=True), {}, "still to randomize"),
         (predictive({"new_trial": 50}), REGRESSION, "name a frequentist test"),
+        (predictive("max"), REGRESSION | {"terms": [{"of": "arm", "sd": 0.3}]}, "an sd of at least 1"),
+        (predictive("max"), REGRESSION | REFERENCE | {"terms": [{"of": "arm", "sd": 3}]}, "no unit"),
         ({"kind": "p_value", "test": "proportions"}, REGRESSION, "adjusts for nothing"),
     ],
 )
