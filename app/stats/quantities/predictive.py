@@ -52,11 +52,17 @@ Size = Annotated[
 
 def _strong_prior(model: Regression) -> str | None:
     """The approximation leaves out the prior's information. That at the limit is worth about 16 participants."""
-    stated = [term.sd for term in model.terms if term.differs_by_arm and not term.others and isinstance(term.sd, float)]
+    terms = [term for term in model.terms if term.differs_by_arm and not term.others]
+    stated = [(term, term.sd) for term in terms if isinstance(term.sd, float)]
     if stated and model.prior == "reference":
         return "with the reference prior its sd has no unit to be judged by, so state `prior` or leave out the sd"
     least = (getattr(model.prior, "residual_sd", None) or 2) / 2
-    return f"give their terms an sd of at least {least:g}" if any(sd < least for sd in stated) else None
+    narrow = [term for term, sd in stated if sd < least]
+    # A narrow term that an arm shares with its backbone does no harm beside a wide one of the arm's own.
+    wide = [term.arms for term in terms if term not in narrow and not term.pooled]
+    if all(any(arms is None or set(arms) & set(term.arms or ()) for arms in wide) for term in narrow):
+        return None
+    return f"give their terms an sd of at least {least:g}"
 
 
 class Predictive(Tested):
