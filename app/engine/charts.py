@@ -82,7 +82,7 @@ def _observed(design: Design, name: str, people: Participants) -> Iterator[Row]:
     layout = design.layout
     for population, members in enumerate(layout.members):
         inside = people.observed & members[people.subtype]
-        for arm in np.flatnonzero(layout.available[population]):
+        for arm in np.flatnonzero(layout.available[population]).tolist():
             chosen = inside & people.on(arm)
             place = {"endpoint": name, "arm": layout.arms[arm], "population": layout.populations[population]}
             yield place | summary(design.endpoints[name], people.value[chosen], people.exposure[chosen])

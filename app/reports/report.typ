@@ -5,7 +5,7 @@
 #let audience = if report.test { "TEST TRIAL. " } + report.audience
 
 #set document(title: report.kind + ": " + report.title, author: "Equipoise")
-#set text(font: "Noto Sans", size: 9.5pt, fill: ink, lang: "en")
+#set text(font: ("Noto Sans", "FiraGO"), size: 9.5pt, fill: ink, lang: "en")
 #set par(leading: 0.6em, spacing: 0.95em)
 #set page(
   paper: "a4",
@@ -89,6 +89,7 @@
 #text(size: 14pt, weight: 600, fill: accent, report.kind)
 #block(above: 1.2em, below: 2.4em, text(size: 23pt, weight: 600, report.title))
 #facts(report.facts)
+#if report.warning != none { shown((type: "Text", tone: "alert", text: report.warning)) }
 #v(14mm)
 #show outline.entry: set block(above: 0.9em)
 #outline(title: "Contents", depth: 1)

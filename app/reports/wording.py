@@ -118,7 +118,12 @@ def interval(values: Sequence[float | None], form: str = "number") -> str:
         sizes = [abs(each) for each in values if each is not None and math.isfinite(each)]
         spread = (values[2] or 0) - (values[1] or 0)
         digits = 3 + min(max(int(math.log10(max(sizes) / spread)), 0), 6) if 0 < spread < math.inf else 3
-        middle, low, high = (number(each, digits) for each in values)
+        # Around 0, the three share their decimal places.
+        alike = spread > 0 and (values[1] or 0) < 0 and 1e-3 <= max(sizes) < 1e6
+        places = max(0, digits - 1 - math.floor(math.log10(max(sizes)))) if alike else None
+        middle, low, high = (
+            number(each, digits) if places is None else f"{each:z,.{places}f}".replace("-", MINUS) for each in values
+        )
     else:
         middle, low, high = (percent(each).removesuffix("%" * (form == "points")) for each in values)
     return middle if values[1] is None else f"{middle} ({low} to {high})"

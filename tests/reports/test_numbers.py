@@ -130,4 +130,5 @@ def test_a_threshold_is_read_whichever_way_it_is_written_and_at_its_own_look():
 
 def test_rounding_never_makes_a_probability_certain_or_an_interval_empty():
     assert [wording.probability(each) for each in (1e-9, 0.99996, 0.5)] == ["<0.0001", ">0.9999", "0.5000"]
+    assert wording.interval((0.0252, -2.51, 2.54)) == "0.03 (\N{MINUS SIGN}2.51 to 2.54)"
     assert wording.interval((140.12, 140.07, 140.17)) == "140.120 (140.070 to 140.170)"

@@ -1,14 +1,14 @@
 """Reports through the API."""
 
-import io
 import re
 from hashlib import sha256
 
 import pytest
-from pypdf import PdfReader
 from sqlalchemy.exc import DBAPIError
 
 from app.conduct.tables import report_files
+from app.reports.document import Report
+from app.reports.pdf import NO_FONT, to_pdf
 from tests.api.client import ARMS, CONTROL, GOOD, INFERIOR, POOR, design, expect
 from tests.api.fixtures import one_database
 from tests.reports.reading import html_text, pdf_text, text_of, write
@@ -166,7 +166,7 @@ def test_coded_labels_hide_every_id_and_outlast_an_amendment(new_trial, work):
 
 @one_database
 def test_users_text_stays_text_in_any_script(new_trial, work):
-    arms = ["<b>&#x", "#panic() $x$ \\", "治疗组", "한국어", "Плацебо", "دواء", "תרופה", "दवा", "ยา", "መድኃኒት"]
+    arms = ["<b>&#x", "#panic() $x$ \\", "Плацебо", "Φάρμακο", "წამალი", "دواء", "תרופה", "दवा", "ยา"]
     title = '<script>alert("x")</script> #read("/") {0} =1+1'
     trial = new_trial(
         design(
@@ -183,12 +183,14 @@ def test_users_text_stays_text_in_any_script(new_trial, work):
     assert all(each in html_text(source) for each in (title, *arms))
     text = pdf_text(pdf)
     assert all(each in text for each in (title, *arms[:5]))
-    pages = PdfReader(io.BytesIO(pdf)).pages
-    fonts = {font.get_object()["/BaseFont"] for page in pages for font in page["/Resources"]["/Font"].values()}
-    assert all(
-        any(f"NotoSans{script}" in font for font in fonts)
-        for script in ("CJK", "Arabic", "Hebrew", "Devanagari", "Thai", "Ethiopic")
-    ), fonts
+    assert NO_FONT not in text
+
+
+def test_a_pdf_says_so_if_a_character_has_no_font():
+    text = pdf_text(
+        to_pdf(Report("Report", "治疗组 한국어 \U00030ede\U0001e4d0\U00011f04", "Anybody", False, "", [], []))
+    )
+    assert NO_FONT in text
 
 
 @one_database

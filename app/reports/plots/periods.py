@@ -114,4 +114,4 @@ def timeline(course: Course, names: Names) -> Iterator[Figure]:
 
 
 def _end(course: Course) -> float:
-    return next((period.day for period in course.periods if period.ending), course.day)
+    return max(next((period.day for period in course.periods if period.ending), course.day), 1)

@@ -12,7 +12,7 @@ WIDTH = 720
 SIZE = 12
 INK, MUTED, GRID, RULE = "#1b2733", "#55626f", "#e4e8ec", "#9aa5b1"
 ALERT = "#b42318"
-FONTS = "'Noto Sans', system-ui, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif"
+FONTS = "'Noto Sans', FiraGO, system-ui, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif"
 
 # After Okabe and Ito, darkened to a contrast of 3:1 on white.
 _COLOURS = ("#0b6bb0", "#d55e00", "#00896a", "#b2559a", "#a87b00", "#3a9ac9", "#6a4fb3", "#7a4b2a")

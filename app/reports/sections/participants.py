@@ -90,8 +90,13 @@ def baseline(meeting: Meeting, by_arm: bool) -> Iterator[Block]:
         else:
             for index, label in enumerate(("Mean (SD)", "Median (quartiles)", "Range")):
                 rows.append((heading, [label, *(_spread(own)[index] if len(own) else wording.NONE for own in values)]))
-    header = ["Factor", *(f"{label}, n = {own.sum():,}" for label, own in columns.values())]
-    yield from narrowed(Table("Baseline characteristics", header, grouped(rows)))
+    header, sizes = (
+        ["Factor", *(label for label, _ in columns.values())],
+        (f"{own.sum():,}" for _, own in columns.values()),
+    )
+    yield from narrowed(
+        Table("Baseline characteristics", header, [["Randomized", *sizes], *grouped(rows)] if rows else [])
+    )
 
 
 def pooled_outcomes(meeting: Meeting) -> Iterator[Block]:
