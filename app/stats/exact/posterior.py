@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from app.stats.arrays import Bools, Estimate, Floats, Ints, pack
+from app.stats.averaging import quantile_between
 from app.stats.contrast import Scale, contrast
 from app.stats.cut import Cut
 from app.stats.endpoints import Endpoint
@@ -67,7 +68,7 @@ class ExactPosterior:
         return Estimate.exact((arm.mean() - other.mean()).reshape(self._shape))
 
     def contrast_quantile(self, reference: Ints, scale: Scale, probability: float) -> Estimate:
-        """By bisection, between bounds that the two arms' own quantiles give."""
+        """Searched between bounds that the two arms' own quantiles give."""
         arm, other = self._pairs(reference)
         rest = min(probability, 1 - probability) / 2
         low = contrast(scale, arm.quantile(rest), other.quantile(1 - rest))
@@ -75,12 +76,13 @@ class ExactPosterior:
         if scale != "difference":
             low, high = np.log(np.clip(low, 1e-100, 1e100)), np.log(np.clip(high, 1e-100, 1e100))
         natural: Callable[[Floats], Floats] = np.asarray if scale == "difference" else np.exp
-        for _ in range(int(-np.log2(self.effort.precision.exact))):
-            middle = (low + high) / 2
-            beyond = self._above(arm, other, scale, natural(middle)).value.ravel() > 1 - probability
-            low, high = np.where(beyond, middle, low), np.where(beyond, high, middle)
-        value, error = natural((low + high) / 2), natural(high) - natural(low)
-        return Estimate(value.reshape(self._shape), error.reshape(self._shape))
+
+        def above(amount: Floats) -> Estimate:
+            return Estimate.exact(self._above(arm, other, scale, natural(amount)).value.ravel())
+
+        found, error = quantile_between(above, low, high, probability, int(-np.log2(self.effort.precision.exact)))
+        value = natural(found)
+        return Estimate(value.reshape(self._shape), (natural(found + error) - value).reshape(self._shape))
 
     def above(self, value: Floats | float) -> Estimate:
         return Estimate.exact(1 - self.marginal.cdf(value - self._origin))
