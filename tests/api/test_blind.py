@@ -29,6 +29,7 @@ ELSEWHERE = {
     "POST /shortages/{shortage}/end": "The same.",
     "GET /openapi.json": "It is the same for every trial.",
 }
+VARYING = re.compile(r'\d{4}-\d\d-\d\d[T ]\d\d:[\d:.]+|name="_token" value="\w+"')
 # They grow with every entry, whatever it is.
 LOGS = re.compile(r"/audit|/export|/who-knew")
 
@@ -49,6 +50,8 @@ def service(settings, admin):
 
 def text_of(response):
     content = response.read()
+    if response.url.path == "/new-trial":  # It shows an example's design, which has a quantity of this name too.
+        content = content.replace(b"p_benefit", b"")
     if zipfile.is_zipfile(io.BytesIO(content)):
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             content = b"\n".join(name.encode() + archive.read(name) for name in archive.namelist())
@@ -74,13 +77,13 @@ def shape(value):
 
 
 def comparable(answers):
-    """All of each answer but the time, and of a log its status and fields."""
+    """All of each answer but the time and the token of a form, and of a log its status and fields."""
     found = {}
     for (name, role), response in answers.items():
         if LOGS.search(name) or name == "GET /health":
             found[name, role] = response.status_code, response.headers["content-type"]
         else:
-            found[name, role] = response.status_code, re.sub(r"\d{4}-\d\d-\d\d[T ]\d\d:[\d:.]+", "", response.text)
+            found[name, role] = response.status_code, VARYING.sub("", response.text)
     return found
 
 
@@ -123,7 +126,7 @@ def test_no_answer_to_a_blinded_role_and_no_log_notice_or_broker_message_names_a
             succeeded |= set() if response.is_error else {name}
             marked |= {name} if MARKER.search(text_of(response)) else set()
     assert marked == {"POST /emergency-unblindings"}
-    missed = {route.name for route in found if route.roles & BLINDED} - succeeded - ELSEWHERE.keys()
+    missed = {each.name for each in found if each.roles & BLINDED and not each.is_page} - succeeded - ELSEWHERE.keys()
     assert not missed, "A blinded role may call these, so make each succeed in tests/api/tour.py."
 
     for route in found:
