@@ -67,7 +67,7 @@ class Guard(SecurityBase):
         trial = request.path_params.get("trial")
         if trial is not None and not re.fullmatch(ID_PATTERN, trial):
             raise NotFoundError("That is not a trial's id.")
-        actor, test = access.identify(service, secret, trial, self.permission, request.headers.get("equipoise-role"))
+        actor, test = access.identify(service, secret, trial, self.permission, self.role(request))
         request.state.test = test
         access.require(actor, self.permission)
         if actor.unblinded:
@@ -81,6 +81,9 @@ class Guard(SecurityBase):
         if scheme.lower() != "bearer":
             raise UnauthenticatedError("Send a token in the header `Authorization: Bearer ...`.")
         return token.strip()
+
+    def role(self, request: Request) -> str | None:
+        return request.headers.get("equipoise-role")
 
 
 @dataclass(frozen=True)

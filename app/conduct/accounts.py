@@ -67,6 +67,11 @@ def set_expiry(service: Service, *, actor: Actor, email: str, valid_days: int, r
     return described({**account, "expires_at": new}, now)
 
 
+def invitation_link(url: str, invitation: str) -> str:
+    """A browser sends no fragment, so the invitation stays out of a proxy's log."""
+    return f"{url.rstrip('/')}/invitation#{invitation}"
+
+
 def open_invitation(service: Service, *, invitation: str) -> dict[str, Any]:
     """A new authenticator secret each time, so that nobody who saw the invitation earlier knows the one in use."""
     secret = pyotp.random_base32()
@@ -122,9 +127,11 @@ def _send_invitation(service: Service, connection: Connection, account: Record) 
     values = {"epoch": account["epoch"] + 1, "invitation_hash": hashed, "invited_at": now, "failures": 0}
     values |= {"password_hash": None, "authenticator": None, "locked_until": None, "code_step": 0}
     connection.execute(accounts.update().filter_by(email=email).values(values))
-    text = (
-        f"Set a password and an authenticator for {email} within {INVITATION_DAYS} days. Your invitation:\n\n{secret}\n"
+    url = service.settings.public_url
+    how = (
+        invitation_link(url, secret) if url else f"On the log-in page, accept the invitation with this code:\n{secret}"
     )
+    text = f"Set a password and an authenticator for {email} within {INVITATION_DAYS} days.\n\n{how}\n"
     notices.mail(service, connection, [email], "account.invited", "Your invitation to Equipoise", text)
     return described({**account, **values}, now) | {"invitation": None if service.settings.may_mail(email) else secret}
 

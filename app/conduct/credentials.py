@@ -1,4 +1,4 @@
-"""Checking a person's password and one-time code. Every failure counts toward a lock-out."""
+"""Checking a password and a one-time code. Only somebody who has the password or a session can cause a lock-out."""
 
 import hmac
 import logging
@@ -37,11 +37,12 @@ class Credentials(Input):
 
 @contextmanager
 def proven(
-    service: Service, email: str, given: Credentials, refusal: RefusalError
+    service: Service, email: str, given: Credentials, refusal: RefusalError, *, in_session: bool = True
 ) -> Iterator[tuple[Connection, RowMapping]]:
     """A transaction and the account, if the password is right and so is the code, where one is given.
 
     The refusal, and the time it takes, are the same for a wrong password, a wrong code and a locked or unknown account.
+    So a stranger, whose wrong passwords lock nothing, learns nothing without guessing both factors at once.
     """
     query = select(accounts).filter_by(email=email)
     with service.database.read() as connection:
@@ -59,7 +60,14 @@ def proven(
                 connection.execute(accounts.update().filter_by(email=email).values(failures=0, code_step=step))
                 yield connection, account
                 return
-            _count_failure(service, connection, account, now)
+            if matches or in_session:
+                _count_failure(service, connection, account, now)
+            else:
+                # A right code is used up, so that a stolen authenticator gives one guess in each time step.
+                connection.execute(
+                    accounts.update().filter_by(email=email).values(code_step=step or account["code_step"])
+                )
+                access_log.record(connection, now, "unknown", "credentials.refused", email)
     raise refusal
 
 

@@ -5,15 +5,16 @@ from datetime import UTC, datetime
 from typing import Any
 
 import orjson
-from sqlalchemy import ColumnElement, Table, func, or_, select
+from sqlalchemy import ColumnElement, Table, or_, select, union_all
 
 from app.conduct.chain import OPEN_SUBJECTS, blinded
 from app.conduct.listings import page
 from app.conduct.roles import Actor
 from app.conduct.service import Service
-from app.conduct.tables import audit
-from app.conduct.tables.access import access_log
+from app.conduct.tables import allocations, audit, events, outcomes
+from app.conduct.tables.access import access_log, disclosures
 
+_OF_PARTICIPANTS = (allocations, outcomes, events, disclosures)
 _IS_OPEN = or_(*(audit.c.action.startswith(f"{subject}.") for subject in sorted(OPEN_SUBJECTS)))
 
 
@@ -38,17 +39,24 @@ class Search:
 
 
 def audit_entries(
-    service: Service, actor: Actor, trial: str, search: Search, participant: str | None, after: int | None, limit: int
+    service: Service,
+    actor: Actor,
+    trial: str,
+    search: Search,
+    participant: str | None,
+    after: int | None,
+    limit: int,
+    *,
+    newest_first: bool = False,
 ) -> dict[str, Any]:
     """A blinded reader's search never matches on what is hidden from them, or it would tell them."""
     query = select(audit).filter_by(trial=trial).where(*search.conditions(audit))
     if participant:
-        mention = f'"participant":{orjson.dumps(participant).decode()}'
-        # Not LIKE, which ignores letter case on SQLite.
-        query = query.where(func.replace(audit.c.content, mention, "") != audit.c.content)
+        own = (select(table.c.entry).filter_by(trial=trial, participant=participant) for table in _OF_PARTICIPANTS)
+        query = query.where(audit.c.number.in_(union_all(*own)))
     if not actor.unblinded and (search.action or search.actor or participant):
         query = query.where(_IS_OPEN)
-    found = page(service, query, audit.c.number, after, limit)
+    found = page(service, query, audit.c.number, after, limit, newest_first=newest_first)
     shown = (lambda entry: entry | {"content": orjson.loads(entry["content"])}) if actor.unblinded else blinded
     return found | {"items": list(map(shown, found["items"]))}
 

@@ -3,11 +3,13 @@
 from dataclasses import replace
 
 from pydantic import SecretStr
+from sqlalchemy import Connection
 
 from app.conduct import access_log
 from app.conduct.access import LONGEST_SESSION, SESSION_PREFIX, mint
 from app.conduct.credentials import Credentials, hash_password, proven
 from app.conduct.errors import ForbiddenError, UnauthenticatedError
+from app.conduct.history import Record
 from app.conduct.roles import Actor
 from app.conduct.service import Service
 from app.conduct.tables.access import accounts, sessions
@@ -17,13 +19,18 @@ _WRONG = "password or code is wrong, or the account is locked or has expired. A 
 
 def log_in(service: Service, *, email: str, password: SecretStr, code: str) -> str:
     refusal = UnauthenticatedError(f"The address, {_WRONG}")
-    with proven(service, email, Credentials(password=password, code=code), refusal) as (connection, account):
-        now, (secret, hashed) = service.sources.now(), mint(SESSION_PREFIX)
-        own = sessions.delete().filter_by(account=email)
-        connection.execute(own.where(sessions.c.opened_at < now - LONGEST_SESSION))
-        row = {"hash": hashed, "account": email, "opened_at": now, "seen_at": now, "has_signed": False}
-        connection.execute(sessions.insert(), row)
-        access_log.record(connection, now, f"{account['name']} <{email}>", "session.opened", email)
+    given = Credentials(password=password, code=code)
+    with proven(service, email, given, refusal, in_session=False) as (connection, account):
+        return open_session(service, connection, account)
+
+
+def open_session(service: Service, connection: Connection, account: Record) -> str:
+    """For somebody whom the caller has identified."""
+    email, now, (secret, hashed) = account["email"], service.sources.now(), mint(SESSION_PREFIX)
+    connection.execute(sessions.delete().filter_by(account=email).where(sessions.c.opened_at < now - LONGEST_SESSION))
+    row = {"hash": hashed, "account": email, "opened_at": now, "seen_at": now, "has_signed": False}
+    connection.execute(sessions.insert(), row)
+    access_log.record(connection, now, f"{account['name']} <{email}>", "session.opened", email)
     return secret
 
 

@@ -22,6 +22,7 @@ class Settings(BaseSettings):
     tick_seconds: float = Field(1, gt=0)
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
     idle_minutes: float = Field(15, gt=0, le=720)
+    public_url: str | None = Field(None, pattern=r"^https?://[^/\s]+/?$")  # Where people reach the pages.
     smtp_url: str | None = Field(None, pattern=r"^smtps?://[^/]+/?$", repr=False)
     mail_from: str | None = Field(None, pattern=ADDRESS_PATTERN)
     mail_to: str = ""  # The domains and addresses that may be written to, between commas.

@@ -3,7 +3,7 @@
 A new route must
 1. take its `Call` from `allow(permission)`, `logged_in()` or `public(why)` (app/api/calls.py);
 2. if a blinded role may call it, succeed once in the tour (tests/api/tour.py). A GET is called by itself, with the
-   values in PARAMETERS, or "1". Any other method needs a line in the tour.
+   values in PARAMETERS, or "1". Any other method needs a line in the tour. The pages have their own, tests/web/tour.py.
 """
 
 import re
@@ -28,6 +28,10 @@ class Route(NamedTuple):
     @property
     def name(self):
         return f"{self.method} {re.sub(r'^/api/v1(/trials/{trial})?', '', self.path)}".strip()
+
+    @property
+    def is_page(self):
+        return not (self.path.startswith("/api/") or self.name in UNGUARDED)
 
     @property
     def roles(self):

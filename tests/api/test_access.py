@@ -84,7 +84,7 @@ def test_every_route_admits_exactly_its_roles_and_answers_by_its_schema(callers,
         if route.rule and not isinstance(route.rule, Public):
             for stranger in [None, bearer("eq_unknown")] if callers == "tokens" else [bearer("eqs_unknown")]:
                 assert route.call(http, stranger).status_code in (401, 303), route.name
-    for route in guarded(http):
+    for route in (each for each in guarded(http) if callers == "people" or not each.is_page):
         operation = document["paths"].get(route.path, {}).get(route.method.lower())
         for role in Role:
             response = route.call(http, trial.headers(role))

@@ -94,7 +94,7 @@ def test_log_in_needs_both_factors_and_a_refusal_does_not_say_which_was_wrong(ht
 
 
 def test_guesses_sent_together_get_five_tries_and_then_lock_the_account(http, root, service, ada):
-    guess = {"email": ada.email, "password": "wrong", "code": "000000"}
+    guess = {"email": ada.email, "password": PASSWORD, "code": "000000"}
     with ThreadPoolExecutor(8) as pool:
         assert {
             each.status_code for each in pool.map(lambda _: http.post("/api/v1/sessions", json=guess), range(8))
@@ -103,6 +103,24 @@ def test_guesses_sent_together_get_five_tries_and_then_lock_the_account(http, ro
     assert expect(root("/accounts"), 200)["items"][0]["status"] == "locked"
     expect(ada.try_log_in(), 401)
     service.sources.now.time += timedelta(minutes=15)
+    ada.log_in()
+
+
+@one_database
+def test_a_stranger_cannot_lock_an_account_or_stop_its_owner_signing(http, root, ada):
+    for _ in range(12):
+        expect(http.post("/api/v1/sessions", json={"email": ada.email, "password": "wrong", "code": "000000"}), 401)
+    assert actions(root)[-12:] == ["credentials.refused"] * 12
+    change = {"password": PASSWORD, "new_password": PASSWORD}
+    expect(http.post("/api/v1/me/password", json=change, headers=bearer(ada.token)), 200)
+    ada.log_in()
+
+
+@one_database
+def test_a_wrong_password_uses_up_a_right_code(ada):
+    code = ada.code()
+    expect(ada.try_log_in(password="wrong", code=code), 401)
+    expect(ada.try_log_in(code=code), 401)
     ada.log_in()
 
 

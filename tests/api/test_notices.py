@@ -53,7 +53,7 @@ def test_a_lock_out_is_reported_to_the_person_the_administrators_and_the_securit
     Person(http, service, admin, "boss", administrator=True)
     ada = Person(http, service, admin, "ada")
     for _ in range(5):
-        expect(ada.try_log_in(password="wrong"), 401)
+        expect(ada.try_log_in(code="wrong"), 401)
     send_due(service)
     assert mailbox.readers("is locked") == ["ada", "boss", "security"]
 

@@ -1,0 +1,83 @@
+"""Kits: stock, arrival at a site, removal, and new lots."""
+
+import re
+from typing import Annotated
+
+from fastapi import Query, Response
+
+from app.api.calls import AfterId
+from app.api.routes import kits as api
+from app.conduct import kits, tables
+from app.conduct.inputs import Name
+from app.conduct.listings import page
+from app.conduct.roles import Permission
+from app.web import forms, records
+from app.web.forms import Field, Form, Values
+from app.web.routing import FORM, router
+from app.web.visits import ROWS, Visit, needs
+
+routes = router()
+Handler = Annotated[Visit, needs(Permission.HANDLE_KITS)]
+_CODES = Field("codes", "Kit codes", "prose", "Type or scan them, one to a line.")
+
+
+@routes.get("/kits")
+def kits_page(
+    visit: Annotated[Visit, needs(Permission.VIEW_ALLOCATIONS)],
+    find: Annotated[str, Query(max_length=64, pattern=r"^[^\x00]*$")] = "",
+    after: AfterId = None,
+) -> Response:
+    query = kits.visible_to(visit.actor, visit.trial)
+    if find := find.strip():
+        query = query.where(tables.kits.c.code.in_([find, find.upper()]))
+    found = page(visit.service, query, tables.kits.c.code, after, ROWS)
+    return visit.show("kits", found=found, find=find, stock=kits.stock(visit.service, **visit.who))
+
+
+@routes.api_route("/kits/receive", methods=FORM)
+def receive_kits_page(visit: Handler) -> Response:
+    def act(values: Values) -> Response:
+        body = forms.checked(api.Delivery, {"site": visit.actor.site} | _with_codes(values))
+        changed = kits.receive(visit.service, **visit.who, **dict(body))
+        return visit.go("kits", f"Kits added to the stock: {changed}.")
+
+    site = [] if visit.actor.site else [Field("site", "Site", "choice", options=forms.as_they_are(visit.sites))]
+    return forms.handle(visit, Form("Receive kits", "Add to stock", [*site, _CODES], visit.url("kits")), act)
+
+
+@routes.api_route("/kits/remove", methods=FORM)
+def remove_kits_page(visit: Handler) -> Response:
+    def act(values: Values) -> Response:
+        changed = kits.remove(visit.service, **visit.who, **dict(forms.checked(api.Removal, _with_codes(values))))
+        return visit.go("kits", f"Kits removed: {changed}.")
+
+    intro = "For kits that are damaged, lost or recalled before use. They can never be given out."
+    return forms.handle(visit, Form("Remove kits", "Remove", [_CODES, forms.reason()], visit.url("kits"), intro), act)
+
+
+@routes.api_route("/kits/lot", methods=FORM)
+def new_lot_page(visit: Annotated[Visit, needs(Permission.CONDUCT_TRIAL)]) -> Response:
+    def act(values: Values) -> Response:
+        counts = {arm: count for arm, count in records.group(values, "counts").items() if count}
+        body = forms.checked(api.KitList, values | {"counts": counts})
+        kits.add_list(visit.service, **visit.who, **body.model_dump(exclude={"kits"}))
+        return visit.go("kits/packing", lot=body.lot)
+
+    sites = forms.as_they_are(visit.sites)
+    fields = [
+        Field("lot", "Lot"),
+        Field("expires_on", "Last day of use", "date"),
+        *(Field(f"counts.{arm}", f"Kits of {arm}", "whole", value="0") for arm in visit.design.layout.arms),
+        Field("site", "Where they are", "choice", "Only if they are at a site already.", sites, optional=True),
+    ]
+    return forms.handle(visit, Form("List a new lot", "Make the codes", fields, visit.url("kits")), act)
+
+
+@routes.get("/kits/packing")
+def packing_list_page(visit: Annotated[Visit, needs(Permission.CONDUCT_TRIAL)], lot: Name) -> Response:
+    query = kits.visible_to(visit.actor, visit.trial).filter_by(lot=lot)
+    return visit.show("packing", lot=lot, rows=visit.rows(query.order_by(*tables.kits.c["arm", "code"])))
+
+
+def _with_codes(values: Values) -> Values:
+    return values | {"codes": re.findall(r"[^\s,;]+", values["codes"])}
