@@ -27,6 +27,7 @@ MARKER = re.compile("|".join([*ARMS, "zznew", "p_benefit", '"probabilities"']), 
 ELSEWHERE = {
     "POST /shortages": "In a double-blind trial a blinded role can name no arm.",
     "POST /shortages/{shortage}/end": "The same.",
+    "GET /metrics": "It takes no role's token. tests/operations/test_metrics.py stands in.",
     "GET /openapi.json": "It is the same for every trial.",
 }
 VARYING = re.compile(r'\d{4}-\d\d-\d\d[T ]\d\d:[\d:.]+|name="_token" value="\w+"')
