@@ -72,6 +72,8 @@ def randomize(
     request["factors"] = regimens.stated_factors(design, factors, line, before)
     request["identity"] = identity_hash(history, identity)
     missing = regimens.at_site(site, missing, named=bool(domains))
+    if domains:
+        regimens.require_with_parents(current.design, missing)
     try:
         _require_open(history, current, request, before)
     except ConflictError:
@@ -82,6 +84,9 @@ def randomize(
         _warn_of_duplicate(history, request)
     new: list[Record] = []
     for domain in missing:
+        needed = regimens.parents(current.design, domain)
+        if needed and needed.isdisjoint(row["domain"] for row in new):
+            continue
         if row := _draw(history, current, request | {"domain": domain}, [*before, *new], not_a_duplicate):
             new.append(row)
     if not held + new:
@@ -167,20 +172,22 @@ def _warn_of_duplicate(history: History, request: Record) -> None:
 def _draw(
     history: History, current: InForce, request: dict[str, Any], before: Sequence[Record], remark: str | None
 ) -> Record | None:
-    """In one domain, or None if that has nothing to offer."""
+    """In one domain. If that has nothing to offer, None, or a blank allocation if it is nested."""
     service, trial, design = history.service, history.trial, current.design
     request = request | {"entry": trial["counter"] + 1}
     blind = design.blinding == "double"
     next_kits = stock.next_kits(history, design, current.sites[request["site"]]) if blind else {}
     no_kit = [arm for arm, shelf in next_kits.items() if not shelf]
-    offered = current.offered(request, trial["by_arm"], no_kit, regimens.arms_of(before))
-    if offered is None:
+    offered = current.offered(request, trial["by_arm"], no_kit, regimens.given_to(history, design, before))
+    if offered is None and request["domain"] not in design.nested:
         return None
+    history.begin("participant.randomized", **({"not_a_duplicate": remark} if remark else {}))
+    if offered is None:
+        return add_allocation(history, current, {**request, **regimens.BLANK, "origin": "drawn"}, before)
     number, secret = trial["allocations"] + 1, secret_of(service, trial)
     draws = {purpose: service.sources.draw(secret, number, request["domain"], purpose) for purpose in PURPOSES}
     assigned = current.assign(offered, list(draws.values()), tally_reader(history.connection, trial["id"]))
     store_tallies(history, assigned.tallies)
-    history.begin("participant.randomized", **({"not_a_duplicate": remark} if remark else {}))
     shelf = next_kits.get(assigned.arm)
     row = request | {"origin": "drawn", "probabilities": assigned.probabilities, "draws": draws, "no_kit": no_kit}
     row |= {"arm": assigned.arm, "kit": shelf[0]["code"] if shelf else None}
@@ -193,7 +200,9 @@ def _draw(
 
 def _for_site(current: InForce, rows: Sequence[Record]) -> dict[str, Any]:
     columns = _OPEN_COLUMNS if current.design.blinding == "open" else BLINDED_COLUMNS
-    shown = [{name: row[name] for name in columns} for row in rows]
+    shown = [{name: row[name] for name in columns} for row in rows if row["arm"]]
+    if not shown:
+        raise ConflictError(f"Participant {rows[0]['participant']} did not enter the domain {rows[0]['domain']}.")
     local_time = rows[0]["randomized_at"].astimezone(ZoneInfo(current.sites[rows[0]["site"]]["time_zone"]))
     several = len(current.design_at(rows[0]["design_version"]).domains) > 1
     return shown[0] | {"local_time": local_time, "assignments": shown, "several": several}
@@ -209,4 +218,6 @@ def visible_to(service: Service, actor: Actor, trial: str) -> Select[*tuple[Any,
     with service.database.read() as connection:
         design = design_of(connection, trial, read_trial(connection, trial)["design_version"])
     own = query.filter_by(site=actor.site)
-    return own.add_columns(allocations.c.arm) if design.blinding == "open" else own
+    return (
+        own.add_columns(allocations.c.arm).where(allocations.c.arm.is_not(None)) if design.blinding == "open" else own
+    )

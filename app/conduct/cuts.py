@@ -1,5 +1,6 @@
 """A data cut: the records up to a value of the trial's counter, as the engine's data."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
@@ -39,21 +40,31 @@ class Rows(NamedTuple):
         return Rows(*([row for row in rows if row["entry"] <= counter] for rows in self))
 
     @property
+    def assigned(self) -> list[Record]:
+        """The allocations that are not blank."""
+        return [row for row in self.allocated if row["arm"]]
+
+    @property
     def admitted(self) -> Sequence[Record]:
-        """The outcomes, without those that came while their participant's arm was locked and still is."""
+        """The outcomes, without those that came while all of their participant's arms were locked and still are.
+
+        An outcome belongs to the participant, so an arm of another domain or line that goes on still needs it.
+        """
         since = {row["arm"]: row for row in self.locks if row["arm"] and row["step"] in ("locked", "unlocked")}
         locked = {arm: row["entry"] for arm, row in since.items() if row["step"] == "locked"}
-        last = {row["participant"]: locked[row["arm"]] for row in self.allocated if row["arm"] in locked}
+        last: dict[str, float] = {}
+        for row in self.assigned if locked else ():
+            last[row["participant"]] = max(last.get(row["participant"], 0), locked.get(row["arm"], math.inf))
         return [row for row in self.reported if row["entry"] <= last.get(row["participant"], row["entry"])]
 
     @property
     def firsts(self) -> list[Record]:
         """The first allocation of each of the engine's rows, in the order of `participants`."""
-        return [own[0] for own in by_line(self.allocated)]
+        return [own[0] for own in by_line(self.assigned)]
 
     @property
     def drawn(self) -> Iterable[tuple[str, Mapping[str, float]]]:
-        return [(row["arm"], row["probabilities"]) for row in self.allocated if row["origin"] == "drawn"]
+        return [(row["arm"], row["probabilities"]) for row in self.assigned if row["origin"] == "drawn"]
 
 
 def day_of(trial: Record, moment: datetime) -> float:
@@ -102,7 +113,7 @@ def participants(trial: Record, version: Version, sites: Mapping[str, Record], r
             versions.append(Report(row["value"], day_of(trial, row["received_at"])))
     standing, people = standing_events(rows.events), []
     earlier_lines: dict[str, list[Record]] = {}
-    for first, *further in by_line(rows.allocated):
+    for first, *further in by_line(rows.assigned):
         name, factors = first["participant"], first["factors"]
         before = earlier_lines.get(name, [])
         for row in further:  # A later domain may have come with a new factor.
@@ -150,7 +161,7 @@ def _can_hold(design: Design, factor: str, value: Any) -> bool:
 def flow(design: Design, rows: Rows) -> list[dict[str, Any]]:
     """By arm, how many participants have each kind of event, and how many are excluded for any."""
     standing, counts = standing_events(rows.events), Counter[tuple[str, str]]()
-    for row in rows.allocated:
+    for row in rows.assigned:
         if own := standing.get(row["participant"]):
             kinds = {event["kind"] for event in own} - {Kind.KIT_ISSUED}
             counts.update((row["arm"], kind) for kind in kinds | ({"excluded"} if exclusion(design, own) else set()))

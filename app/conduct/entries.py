@@ -21,9 +21,11 @@ from app.conduct.kits import find_kits
 from app.conduct.roles import Actor
 from app.conduct.service import Service
 from app.conduct.sites import find_site
+from app.design import Design
 from app.design.checks import known
 from app.engine import single
 from app.errors import InputError, Problem
+from app.stats.part import listed
 
 
 class Entry(Reasoned):
@@ -38,6 +40,7 @@ class Entry(Reasoned):
     envelope: Number | None = None
     kit: Id | None = None
     arm: Name | None = Field(None, description="For an unblinded role only.")
+    nested: list[Name] = Field([], max_length=100, description="With `arm`: the arms in the domains nested in its own.")
     offered: list[Name] | None = Field(
         None, description="For an unblinded role: the arms that could have been drawn, if not those open at the time."
     )
@@ -50,7 +53,7 @@ def enter(service: Service, *, actor: Actor, trial: str, entry: Entry) -> tuple[
     """The allocation's whole row, and whether it is new."""
     if sum(each is not None for each in (entry.envelope, entry.kit, entry.arm)) != 1:
         raise InputError(Problem("give exactly one of `envelope`, `kit` and `arm`", "envelope"))
-    if (entry.arm or entry.offered) and not actor.unblinded:
+    if (entry.arm or entry.nested or entry.offered) and not actor.unblinded:
         raise ForbiddenError("Only an unblinded role can name an arm. Name the envelope or the kit.")
     with changing(service, trial, actor) as history:
         site, current = find_site(history, entry.site), in_force(service, history.connection, history.trial)
@@ -62,23 +65,29 @@ def enter(service: Service, *, actor: Actor, trial: str, entry: Entry) -> tuple[
         code = envelope["kit"] if envelope else entry.kit
         kit = find_kits(history, [code], "kit")[0] if code else None
         arm = (envelope or kit or {"arm": entry.arm})["arm"]
-        for field, named in (("arm", [arm]), ("offered", entry.offered or [])):
+        for field, named in (("arm", [arm]), ("nested", entry.nested), ("offered", entry.offered or [])):
             if problems := list(known("arm", named, current.design.layout.arms, field)):
                 raise InputError(*problems)
         layout, before = current.design.layout, allocations_of(history, entry.participant)
-        row["domain"], given = layout.domains[layout.domain_of[layout.arms.index(arm)]], regimens.arms_of(before)
+        row["domain"] = layout.domains[layout.domain_of[layout.arms.index(arm)]]
+        if row["domain"] in current.design.nested:
+            cause = "its domain is nested, so name it in `nested` of the entry for the arm that leads to it"
+            raise InputError(Problem(cause, "arm"))
         own = regimens.of_line(current, row, factors, before)
         if earlier := next((each for each in own if each["domain"] == row["domain"]), None):
             # The arms are compared last, so that trying envelopes cannot tell a blinded caller what they hold.
             same = (earlier["randomized_at"], earlier["kit"]) == (entry.randomized_at, code)
-            if not same or (envelope and envelope["participant"] != entry.participant) or earlier["arm"] != arm:
+            same &= not envelope or envelope["participant"] == entry.participant
+            if not same or not {arm, *entry.nested} <= set(regimens.arms_of(own)):
                 raise ConflictError(f"Participant {entry.participant} has been randomized already, in another way.")
             return earlier, False
         _check(history, entry, before, envelope, kit)
+        nested = _nested(design, row["domain"], entry.nested, arm, own)
         row["design_version"] = site["design_version"]
         row["factors"] = regimens.stated_factors(design, factors, line, before)
         row |= {"randomized_at": entry.randomized_at, "identity": identity_hash(history, entry.identity)}
         row |= {"origin": entry.origin, "draws": {}, "no_kit": [], "arm": arm, "kit": code}
+        given = regimens.given_to(history, current.design, before)
         row["probabilities"] = (
             envelope["probabilities"] if envelope else _by_ratio(history, current, row, given, entry.offered)
         )
@@ -89,7 +98,36 @@ def enter(service: Service, *, actor: Actor, trial: str, entry: Entry) -> tuple[
             history.change(tables.envelopes, envelope, status=envelopes.USED, participant=entry.participant)
         if kit:
             stock.dispense(history, kit, entry.participant)
-        return add_allocation(history, current, row, before), True
+        first = add_allocation(history, current, row, before)
+        for domain, further in nested.items():
+            row = {**row, **regimens.BLANK, "domain": domain, "arm": further}
+            if further:
+                row["probabilities"] = _by_ratio(history, current, row, given, entry.offered)
+                given = (*regimens.arms_of(before), arm, *entry.nested)
+                store_tallies(
+                    history, current.tallies_after(row, further, tally_reader(history.connection, trial), given)
+                )
+            history.begin("participant.entered", reason=entry.reason)
+            add_allocation(history, current, row, [*before, first])
+        return first, True
+
+
+def _nested(
+    design: Design, domain: str, named: Sequence[str], arm: str, own: Sequence[Record]
+) -> dict[str, str | None]:
+    """By each nested domain that the entry settles, the participant's arm, or None if they stayed out of it."""
+    found: dict[str, str | None] = {}
+    for name in design.domains:
+        if not regimens.parents(design, name).isdisjoint([domain, *found]) and all(
+            row["domain"] != name for row in own
+        ):
+            found[name] = next((each.id for each in design.arms if each.domain == name and each.id in named), None)
+    if stray := [each for each in named if each not in found.values()]:
+        raise InputError(Problem(f"{stray[0]} is not the one arm of a domain that this entry leads into", "nested"))
+    for name, further in found.items():
+        if further and {*regimens.arms_of(own), arm, *named}.isdisjoint(design.nested[name]):
+            raise InputError(Problem(f"only those on {listed(design.nested[name], 'or')} get {further}", "nested"))
+    return found
 
 
 def _envelope(history: History, entry: Entry) -> Record | None:
@@ -120,12 +158,13 @@ def _by_ratio(
     history: History, current: InForce, row: Record, given: Sequence[str], offered: Sequence[str] | None
 ) -> dict[str, float]:
     """The true probabilities are unknown. Analyses use only which arms they cover."""
-    if offered is None:
-        factors = current.versions[-1].factors(row["factors"], given)
-        eligible = eligible_arms(current.design_at(row["design_version"]), factors)
-        offered = list(eligible & _open_at(history, current, row["randomized_at"], factors))
     in_domain = current.design.layout.in_domain[current.design.domains.index(row["domain"])]
-    ratios = {arm.id: arm.ratio for arm in compress(current.design.arms, in_domain) if arm.id in (*offered, row["arm"])}
+    arms = list(compress(current.design.arms, in_domain))
+    if offered is None or (offered and all(arm.id not in offered for arm in arms)):
+        factors = current.versions[-1].factors(row["factors"], given)
+        eligible = eligible_arms(current.design_at(row["design_version"]), factors) - current.spent(given)
+        offered = list(eligible & _open_at(history, current, row["randomized_at"], factors))
+    ratios = {arm.id: arm.ratio for arm in arms if arm.id in (*offered, row["arm"])}
     return {arm: ratio / sum(ratios.values()) for arm, ratio in ratios.items()}
 
 

@@ -23,6 +23,7 @@ from app.engine.state import State
 from app.infra.keys import ServerKey
 from app.infra.prepared import Prepared
 from app.stats.allocation.minimization import Minimization
+from app.stats.layout import NO_ARM
 
 # Given some keys, finds the tallies that exist.
 Tallies = Callable[[Sequence[str]], Mapping[str, Sequence[int]]]
@@ -60,7 +61,7 @@ class InForce:
     """Randomizes by one release. The service and the replay both go through it.
 
     A `request` is an allocation's row as far as it is known before the draw, and `given` are the participant's
-    earlier arms, in other domains or lines.
+    earlier arms, in other domains or lines, after any backbones that an earlier line ruled out.
     """
 
     versions: Sequence[Version]
@@ -103,6 +104,8 @@ class InForce:
 
     def count_keys(self, row: Record, given: Sequence[str]) -> list[str]:
         """The running totals that an allocation adds to."""
+        if row["arm"] is None:
+            return []
         return single.count_keys(self.design, row["arm"], self.versions[-1].factors(row["factors"], given))
 
     def offered(
@@ -114,7 +117,7 @@ class InForce:
         randomized = (by_arm.get(arm.id, 0) for arm in self.design.arms)
         if None in unsafe or (self.design.cohorts and self.state.used_up(sum(randomized))[0]):
             return None
-        barred = {*self.full_arms(by_arm), *self._unapproved(request, given)}
+        barred = {*self.full_arms(by_arm), *self._unapproved(request, given), *self.spent(given)}
         found = whole = self._placed(request, given, barred)
         if unsafe:
             found = self._placed(request, given, barred | unsafe)
@@ -131,7 +134,7 @@ class InForce:
 
     def tallies_after(self, request: Record, arm: str, read: Tallies, given: tuple[str, ...]) -> dict[str, list[int]]:
         """Count an allocation that was made elsewhere. Minimization balances it too; blocks go on as they were."""
-        offered = self._placed(request, given, self._unapproved(request, given))
+        offered = self._placed(request, given, self._unapproved(request, given) | self.spent(given))
         if not isinstance(self.design.allocation, Minimization) or arm not in offered.place.offered:
             return {}
         chances = self.assign(offered, [0, 0], read).probabilities
@@ -156,6 +159,14 @@ class InForce:
             self.design, table, factors, self.sites[site]["number"], self.design.domains.index(domain), given
         )
         return Offered(table, place._replace(tallies=tuple(f"{self._epoch}/{key}" for key in place.tallies)))
+
+    def spent(self, given: Sequence[str]) -> set[str]:
+        """At a later line, the arms on any backbone of `given`. The factor `previous` can name only the last."""
+        if not self.design.lines:
+            return set()
+        backbones = dict(zip(self.design.layout.arms, self.design.layout.references.tolist(), strict=True))
+        had = {backbones[arm] for arm in given} - {NO_ARM}
+        return {arm for arm, backbone in backbones.items() if backbone in had}
 
     def _unapproved(self, request: Record, given: Sequence[str]) -> set[str]:
         """The arms that only a version later than the site's would give this participant."""

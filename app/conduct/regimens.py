@@ -1,6 +1,9 @@
 """A participant's allocations across domains and lines of therapy.
 
 Each domain of each line is an allocation of its own. The engine has one row for each line, which holds all its domains.
+
+Entering a nested domain tells the earlier arm. So whoever stays out of it gets a blank allocation, with no arm, and
+rows, numbers, totals and audit entries look the same to a blinded reader either way.
 """
 
 from collections import Counter
@@ -21,6 +24,8 @@ from app.engine import single
 from app.errors import InputError, Problem
 from app.stats.part import listed
 
+BLANK: Record = {"arm": None, "kit": None, "probabilities": {}, "draws": {}, "no_kit": []}
+
 
 def by_line(rows: Iterable[Record]) -> list[list[Record]]:
     """Allocations, grouped into the engine's rows, in the order of the first of each."""
@@ -31,13 +36,47 @@ def by_line(rows: Iterable[Record]) -> list[list[Record]]:
 
 
 def arms_of(rows: Iterable[Record]) -> tuple[str, ...]:
-    return tuple(row["arm"] for row in rows)
+    return tuple(row["arm"] for row in rows if row["arm"])
+
+
+def ruled_out(design: Design, before: Sequence[Record], recorded: Iterable[Record]) -> tuple[str, ...]:
+    """The backbones that an earlier line's `previous` named, as it was stated or in a correction that stands."""
+    if not design.lines:
+        return ()
+    corrected = (event["details"].get("factors", {}) for own in standing_events(recorded).values() for event in own)
+    named = {factors.get(design.lines.previous) for factors in (*(row["factors"] for row in before), *corrected)}
+    return tuple(arm.id for arm in design.arms if arm.control and arm.id in named)
+
+
+def given_to(history: History, design: Design, before: Sequence[Record]) -> tuple[str, ...]:
+    """What `InForce` takes as `given`, for the participant with these allocations."""
+    if not (design.lines and before):
+        return arms_of(before)
+    return (*ruled_out(design, before, _events_of(history, before[0]["participant"])), *arms_of(before))
+
+
+def _events_of(history: History, participant: str) -> Sequence[Record]:
+    query = select(events).filter_by(trial=history.trial["id"], participant=participant)
+    return history.connection.execute(query).mappings().all()
+
+
+def parents(design: Design, domain: str) -> set[str | None]:
+    """The domains whose arms lead into this one. There are none unless it is nested."""
+    return {arm.domain for arm in design.arms if arm.id in design.nested.get(domain, ())}
+
+
+def require_with_parents(design: Design, domains: Sequence[str]) -> None:
+    """A site that asked for a nested domain afterwards would do so knowing the arm, and so tell it."""
+    for domain in domains:
+        if (needed := parents(design, domain)) and needed.isdisjoint(domains):
+            names = listed([name for name in design.domains if name in needed], "or")
+            raise ConflictError(f"The domain {domain} is nested, so it is entered only together with {names}.")
 
 
 def counts_of(version: Version, rows: Iterable[Record]) -> dict[str, int]:
     """The running totals by arm, and by population where this version limits an arm in one."""
     counts, given = Counter[str](), dict[str, tuple[str, ...]]()
-    for row in rows:
+    for row in (row for row in rows if row["arm"]):
         before = given.get(row["participant"], ())
         counts.update(single.count_keys(version.design, row["arm"], version.factors(row["factors"], before)))
         given[row["participant"]] = (*before, row["arm"])
@@ -115,7 +154,7 @@ def of_line(current: InForce, request: Record, factors: Mapping[str, object], be
 def require_in_follow_up(history: History, design: Design, first: Record) -> None:
     """Nobody is randomized further once their outcome can be known, or after they have left."""
     keys = {"trial": history.trial["id"], "participant": first["participant"]}
-    standing = standing_events(history.connection.execute(select(events).filter_by(**keys)).mappings())
+    standing = standing_events(_events_of(history, first["participant"]))
     if any(event["kind"] in (*WITHDRAWALS, Kind.DUPLICATE) for own in standing.values() for event in own):
         raise ConflictError(f"Participant {first['participant']} has withdrawn, or is a duplicate.")
     name = design.primary_endpoint

@@ -14,7 +14,7 @@ from app.conduct.analysis_job import agrees
 from app.conduct.history import Record
 from app.conduct.in_force import InForce, Version
 from app.conduct.records import Records, dated
-from app.conduct.regimens import counts_of
+from app.conduct.regimens import arms_of, counts_of, ruled_out
 from app.conduct.standing import Kind
 from app.conduct.verification import Finding
 from app.engine import doses, single
@@ -54,7 +54,10 @@ def _allocations(trial: _Trial) -> Iterator[Finding]:
     entries, pauses = [release["entry"] for release in trial.releases], list(dated(trial.records, tables.pauses))
     current, number, participants, by_arm = None, 0, 0, Counter[str]()
     tallies: dict[str, list[int]] = {}
-    latest: dict[str, tuple[int, tuple[str, ...]]] = {}  # By participant, their line and their arms so far.
+    earlier: dict[str, list[Record]] = {}  # By participant, what their later allocations depend on.
+    recorded: dict[str, list[Record]] = {}
+    for event in trial.records("events") if trial.versions[-1].design.lines else ():
+        recorded.setdefault(event["participant"], []).append(event)
     for number, row in enumerate(dated(trial.records, tables.allocations), 1):
         release = trial.releases[bisect(entries, row["entry"]) - 1]
         if current is None or current.release != release["number"]:
@@ -63,9 +66,14 @@ def _allocations(trial: _Trial) -> Iterator[Finding]:
                 by_arm = Counter(counts_of(versions[-1], islice(trial.records("allocations"), number - 1)))
             current = InForce(versions, state, release["number"], trial.sites, pauses)
         replays = (number, current.release) == (row["number"], row["release"])
-        line, given = latest.get(row["participant"], (0, ()))
-        participants += line != row["line"]
-        if row["origin"] != "drawn":
+        before = earlier.setdefault(row["participant"], [])
+        known = (event for event in recorded.get(row["participant"], ()) if event["entry"] < row["entry"])
+        given = (*ruled_out(current.design, before, known), *arms_of(before))
+        participants += all(each["line"] != row["line"] for each in before)
+        if row["arm"] is None:
+            replays &= row["domain"] in current.design.nested
+            replays &= row["origin"] != "drawn" or current.offered(row, by_arm, (), given) is None
+        elif row["origin"] != "drawn":
             tallies.update(current.tallies_after(row, row["arm"], lambda _: tallies, given))
         elif current.has_room(participants - 1, by_arm) and (
             offered := current.offered(row, by_arm, row["no_kit"], given)
@@ -78,7 +86,7 @@ def _allocations(trial: _Trial) -> Iterator[Finding]:
         if not replays:
             yield Finding("allocations", row["entry"], f"Allocation {row['number']} does not replay.")
         by_arm.update(current.count_keys(row, given))
-        latest[row["participant"]] = row["line"], (*given, row["arm"])
+        before.append({name: row[name] for name in ("line", "arm", "factors")})
     if current and len(current.versions) < len(trial.versions):
         by_arm = Counter(counts_of(trial.versions[-1], trial.records("allocations")))
     if (trial.row["allocations"], trial.row["participants"], trial.row["by_arm"]) != (number, participants, by_arm):

@@ -47,7 +47,7 @@ def break_code(service: Service, *, actor: Actor, trial: str, participant: str, 
     """One participant's arms, at once and with nobody's approval. They are answered only once this is on record."""
     with changing(service, trial, actor) as history:
         require_confirmed(history)
-        rows = find_participant(history, participant)
+        rows = [row for row in find_participant(history, participant) if row["arm"]]
         add_event(history, rows[0], Kind.UNBLINDED, reason)
     assignments = [{name: row[name] for name in ("domain", "line", "number", "arm")} for row in rows]
     return {"participant": participant, "arm": rows[-1]["arm"], "assignments": assignments, "at": history.now}

@@ -127,10 +127,10 @@ def check_draws(records: Records, secret: bytes, draw: Callable[[bytes, int, str
         yield Finding("trials", 1, "The trial's secret is not the one logged at activation.")
         return
     for row in records("allocations"):
-        place = "allocations", row["entry"]
+        place, drawn_here = ("allocations", row["entry"]), row["origin"] == "drawn" and row["arm"]
         if row["draws"] != {purpose: draw(secret, row["number"], row["domain"], purpose) for purpose in row["draws"]}:
             yield Finding(*place, f"The draws of allocation {row['number']} are not the secret's.")
-        elif row["origin"] == "drawn" and row["arm"] != envelopes.drawn_arm(row["probabilities"], row["draws"]["arm"]):
+        elif drawn_here and row["arm"] != envelopes.drawn_arm(row["probabilities"], row["draws"]["arm"]):
             yield Finding(*place, f"The arm of allocation {row['number']} is not the one that its draw gives.")
     for row in records("envelopes"):
         drawn = draw(secret, row["number"], row["domain"], envelopes.PURPOSE)

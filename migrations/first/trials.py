@@ -76,7 +76,7 @@ def create() -> None:
         sa.Column("release", sa.Integer(), nullable=False),
         sa.Column("probabilities", sa.Text(), nullable=False),
         sa.Column("draws", sa.Text(), nullable=False),
-        sa.Column("arm", sa.Text(), nullable=False),
+        sa.Column("arm", sa.Text(), nullable=True),
         sa.Column("origin", sa.Text(), nullable=False),
         sa.Column("confirmed", sa.Boolean(), nullable=False),
         sa.Column("no_kit", sa.Text(), nullable=False),

@@ -65,7 +65,9 @@ class ListedAllocation(BaseModel):
     origin: str
     confirmed: bool
     kit: str | None
-    arm: str | None = Field(None, description="For the unblinded roles, and in an open trial for the site's own")
+    arm: str | None = Field(
+        None, description="For the unblinded roles, and in an open trial for the site's own. Null if it is blank"
+    )
     release: int | None = Field(None, description="For the unblinded roles")
     probabilities: dict[str, float] | None = Field(None, description="For the unblinded roles")
     draws: dict[str, float] | None = Field(None, description="For the unblinded roles")

@@ -18,7 +18,7 @@ allocations = recorded_table(
     required("release", Integer),
     required("probabilities", Document),  # By arm, for the arms on offer.
     required("draws", Document),  # By purpose.
-    required("arm", Text),
+    Column("arm", Text),  # Null for a nested domain that the participant did not enter.
     required("origin", Text),  # drawn, paper or migrated
     required("confirmed", Boolean),  # Eligibility and consent.
     required("no_kit", Document),  # The arms of which the site had no usable kit.
