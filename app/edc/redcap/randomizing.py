@@ -61,6 +61,7 @@ class Randomizer:
         """What REDCap should hold: the kit if the trial is blind, or else the arm's code; with | between domains."""
         blind = self.trial.design.blinding == "double"
         query = select(allocations.c.participant, allocations.c.kit if blind else allocations.c.arm)
+        query = query.where(allocations.c.arm.is_not(None))
         with self.service.database.read() as connection:
             rows = connection.execute(query.filter_by(trial=self.trial.id, line=LINE).order_by("number")).all()
         texts: dict[str, list[str]] = {}
