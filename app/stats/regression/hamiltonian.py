@@ -27,7 +27,10 @@ class Chains:
         self.proposal, self.keep = proposal, keep
         batch = propose(proposal, 2 * count, rng)
         # Tempered weights keep the starts apart, so that R-hat can see chains that do not mix.
-        start = rng.choice(4 * count, count, p=np.nan_to_num(normalise(weigh(proposal.model, batch) / 4).ravel()))
+        weights = np.nan_to_num(normalise(weigh(proposal.model, batch) / 4).ravel())
+        if not weights.any():
+            raise np.linalg.LinAlgError("no draw has a finite density: a prior is too narrow or too wide")
+        start = rng.choice(4 * count, count, p=weights)
         self.log_sds, self.z = batch.log_sds[:, start], batch.z[:, start]
         point = proposal.place(self.log_sds, self.z)
         self.x, self.height = point.x, self._height(point)

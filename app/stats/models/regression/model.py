@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
+from math import prod
 from typing import Any, ClassVar, Literal
 from zlib import crc32
 
@@ -18,6 +19,7 @@ from app.stats.factors import Numeric
 from app.stats.layout import Layout
 from app.stats.models.base import BaseModel
 from app.stats.models.regression.alike import Likeness, adjusted_factors
+from app.stats.models.regression.columns import MOST_COEFFICIENTS, TooLargeError
 from app.stats.models.regression.domains import MOST_REGIMENS, interacting
 from app.stats.models.regression.effects import ARM, INTERVAL, Effect, Time
 from app.stats.models.regression.families import FAMILIES
@@ -131,6 +133,10 @@ class Regression(Settings, BaseModel):
                 yield replace(problem, field=f"terms.{index}.{problem.field}")
             if term in self.terms[:index]:
                 yield Problem("the term is repeated", f"terms.{index}")
+        # Sites and periods add to these as the trial goes on.
+        sizes = {name: len(each.levels) - 1 for name, each in layout.factors.items() if not isinstance(each, Numeric)}
+        if sum(prod(sizes.get(name, 1) for name in term.of) for term in self.terms) > MOST_COEFFICIENTS:
+            yield Problem(str(TooLargeError()), "terms")
 
     def _regimen_problems(self, layout: Layout) -> Iterator[Problem]:
         most = max(layout.in_domain[linked].sum(1).prod(dtype=float) for linked in interacting(self, layout))
