@@ -29,6 +29,7 @@ COMMANDS = {
     "migrate": "Bring the database's tables up to date",
     "serve": "Run the API, a worker and the scheduler",
     "access": "Approve a role as the operator, or replace the administrator's token",
+    "key": "Replace the server's key, or print the token for metrics",
     "backup": "Write the database to one sealed file",
     "restore": "Fill an empty store from a backup, and verify it",
     "checkpoint": "Sign where the audit logs stand, or check against earlier checkpoints",
