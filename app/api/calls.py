@@ -71,6 +71,7 @@ class Guard(SecurityBase):
         request.state.test = test
         access.require(actor, self.permission)
         if actor.unblinded:
+            request.state.unblinded = True
             asked = [(name, value) for name, value in request.path_params.items() if name != "trial"]
             what = urlencode(asked + request.query_params.multi_items())
             access.note_view(service, actor, trial or "", self.permission, request.scope["endpoint"].__name__, what)
