@@ -7,13 +7,14 @@ from functools import cached_property
 from importlib.metadata import version
 from typing import NamedTuple
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from app.design import Design
 from app.errors import InputError, Problem
 from app.simulation import nulls
 from app.simulation.characteristics import measure
-from app.simulation.runner import play
+from app.simulation.runner import MAX_LOOKS, TOO_MANY_LOOKS, play
 from app.simulation.scenarios import Scenario, Scenarios
 from app.simulation.streams import Streams
 from app.simulation.summary import Row, Summary, merge, rows
@@ -58,6 +59,12 @@ class Plan:
             raise InputError(Problem(f"expected from 0 to {MAX_SEED}", "seed"))
         if not 0 <= self.examples <= min(MAX_EXAMPLES, self.trials):
             raise InputError(Problem(f"expected from 0 to {min(MAX_EXAMPLES, self.trials)}", "examples"))
+        looks, most = self.design.looks, self.design.max_participants
+        if (
+            looks.count in ("participants", "outcomes")
+            and looks.reached(np.array(most), looks.final or most) >= MAX_LOOKS
+        ):
+            raise InputError(TOO_MANY_LOOKS)
         if (size := self.trials * len(self.runs) * self.design.max_participants) > MAX_PARTICIPANTS:
             raise InputError(
                 Problem(f"that is up to {size:,} participants; the limit is {MAX_PARTICIPANTS:,}", "trials")

@@ -9,6 +9,7 @@ from app.design import Design
 from app.engine.analysis import Analysis, analyse, apply, pause_for_safety, skip
 from app.engine.schedule import next_look
 from app.engine.state import State
+from app.errors import InputError, Problem
 from app.simulation.cohort import Cohort
 from app.simulation.scenarios import Scenario
 from app.simulation.streams import Streams
@@ -16,6 +17,7 @@ from app.stats.arrays import Floats, Ints
 from app.stats.posterior import SIMULATED
 
 MAX_LOOKS = 10_000
+TOO_MANY_LOOKS = Problem(f"a simulated trial has at most {MAX_LOOKS:,} looks", "looks")
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,9 @@ def play(
         if not state.running.any():
             break
         state = state if state.running.all() else state[state.running]
+    else:
+        if looks == MAX_LOOKS:
+            raise InputError(TOO_MANY_LOOKS)
     return played
 
 

@@ -12,7 +12,10 @@ Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$", max
 Label = Annotated[str, StringConstraints(pattern=r"^[^\s\x00-\x1f]([^\x00-\x1f]*[^\s\x00-\x1f])?$", max_length=64)]
 """The id of an arm, a level or a rule: any short text on one line."""
 
-Number = Annotated[float, Field(strict=True)]
+MAX_NUMBER = 1e30
+"""Beyond any unit, and its powers still fit a float."""
+
+Number = Annotated[float, Field(strict=True, ge=-MAX_NUMBER, le=MAX_NUMBER)]
 Positive = Annotated[Number, Field(gt=0)]
 Days = Annotated[Number, Field(ge=0, le=36_525)]
 Probability = Annotated[Number, Field(gt=0, lt=1)]
