@@ -30,10 +30,10 @@ def predictive(size, **settings):
     )
 
 
-def computed(design, participants, day=0.0, precision=LIVE, population=0, strata=None):
+def computed(design, participants, day=0.0, precision=LIVE, population=0, strata=None, seed=1):
     """Each quantity's value and error for the last arm."""
     cut = replace(design.cut(data_of(design, participants), day), strata=strata)
-    evidence = Evidence(design.models, cut, Effort(precision, np.array([1])))
+    evidence = Evidence(design.models, cut, Effort(precision, np.array([seed])))
     standing = State.initial(design).standing(design.layout)
     found = {name: each.compute(evidence, standing) for name, each in design.quantities.items()}
     assert not evidence.effort.failures

@@ -95,7 +95,7 @@ def test_a_regression_on_imputed_binary_outcomes_agrees_with_the_conjugate_model
 @pytest.mark.parametrize("size", ["now", 500])
 @pytest.mark.parametrize("binary", [False, True])
 def test_a_regressions_prediction_counts_what_the_visits_have_shown(size, binary):
-    """The conjugate model completes the data, and the regression uses the normal approximation."""
+    """The conjugate model completes the data, and the regression reweights its draws."""
     rng = np.random.default_rng(8)
     a, c = correlated(rng, 150, 60, 0.17), correlated(rng, 150, 60)
     a, c = (np.where(np.isnan(each), NONE, each > 0) if binary else each for each in (a, c))

@@ -162,7 +162,7 @@ def test_a_cumulative_incidence_imputes_those_followed_for_less():
     [predictive(600, test="proportions"), predictive({"new_trial": 300}, test="proportions"), predictive(600)],
 )
 def test_a_regression_on_the_arm_alone_predicts_as_the_conjugate_model_does(settings):
-    """The priors differ a little, and the posterior test is predicted by a normal approximation."""
+    """The priors differ a little, and the posterior test is predicted by reweighting draws."""
     people = rated(a=(45, 150), c=(60, 150))
     exact = computed(two_arms({"p": settings}), people)["p"][0]
     assert computed(two_arms({"p": settings}, model=REGRESSION), people)["p"][0] == pytest.approx(exact, abs=0.015)
@@ -242,8 +242,6 @@ def test_next_to_no_data_gives_a_probability_or_none(model, endpoint, value, tes
         (predictive({"events": 9}), {}, "a count or a time to event"),
         (predictive("now", enriched=True), {}, "still to randomize"),
         (predictive({"new_trial": 50}), REGRESSION, "name a frequentist test"),
-        (predictive("max"), REGRESSION | {"terms": [{"of": "arm", "sd": 0.3}]}, "an sd of at least 1"),
-        (predictive("max"), REGRESSION | REFERENCE | {"terms": [{"of": "arm", "sd": 3}]}, "no unit"),
         ({"kind": "p_value", "test": "proportions"}, REGRESSION, "adjusts for nothing"),
     ],
 )

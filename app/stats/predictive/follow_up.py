@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from app.stats.arrays import Bools, Floats
+from app.stats.arrays import Bools, Floats, Ints
 from app.stats.endpoints.time_to_event import TimeToEvent
 from app.stats.predictive import frequentist
 from app.stats.predictive.beliefs import Belief
@@ -31,11 +31,6 @@ class FollowUp:
     def _tied(self) -> bool:
         days = np.sort(self.days[self.event])
         return bool((days[1:] == days[:-1]).any())
-
-    def expected_events(self, hazards: Floats) -> Floats:
-        """[2], at constant hazards."""
-        left = np.split(self.until - self.days[: len(self.until)], [self.split])
-        return np.array([-np.expm1(-hazard * days).sum() for hazard, days in zip(hazards, left, strict=True)])
 
     def log_rank(self, final: Final, belief: Belief, rng: np.random.Generator) -> Floats:
         """[draw]"""
@@ -88,25 +83,31 @@ class FollowUps:
         self._event, self._awaited = event > 0, cut.awaited(name)
 
     def __getitem__(self, pair: int) -> FollowUp:
-        cut, trial, prospects = self._pairs.cut, self._pairs.trial[pair], self._prospects
+        trial, prospects = self._pairs.trial[pair], self._prospects
         who, on_arm = self._pairs.members(pair)
         if prospects.fresh:
             who, on_arm = who[:0], on_arm[:0]
-        randomized, today, size = cut.data.day[cut.rows[trial]], cut.day[trial], cut.size[trial]
-        accrual = prospects.arrivals[pair] * (today - randomized[0]) / size if size else 0.0
-        last = today + accrual if prospects.arrivals[pair] or not size else randomized[size - 1]
         awaited = self._awaited[trial, who]
         runs, rest = (who[awaited & on_arm], who[awaited & ~on_arm]), who[~awaited]
-        days, entered = [], []
-        for run, future in zip(runs, prospects.future[pair].astype(int), strict=True):
-            days += [self._days[trial, run], np.zeros(future)]
-            entered += [randomized[run], today + (np.arange(future) + 0.5) * (accrual / max(future, 1))]
-        start, split = np.concatenate(days), len(days[0]) + len(days[1])
-        until = np.minimum(last + cut.layout.follow_up_days - np.concatenate(entered), self._horizon) - self._from_day
+        sides = [self.spans(pair, run, int(new)) for run, new in zip(runs, prospects.future[pair], strict=True)]
+        (start, until), split = np.concatenate(sides, axis=1), len(sides[0][0])
         return FollowUp(
             days=np.concatenate([start, self._days[trial, rest]]),
             event=np.concatenate([np.zeros(len(start), bool), self._event[trial, rest]]),
             on_arm=np.concatenate([np.arange(len(start)) < split, on_arm[~awaited]]),
-            until=np.maximum(until, start),
+            until=until,
             split=split,
         )
+
+    def spans(self, pair: int, who: Ints, newcomers: int) -> tuple[Floats, Floats]:
+        """For some participants and then the newcomers: their days so far, and those they will have with no event."""
+        cut, trial, arrivals = self._pairs.cut, self._pairs.trial[pair], self._prospects.arrivals[pair]
+        randomized, today, size = cut.data.day[cut.rows[trial]], cut.day[trial], cut.size[trial]
+        accrual = arrivals * (today - randomized[0]) / size if size else 0.0
+        last = today + accrual if arrivals or not size else randomized[size - 1]
+        start = np.concatenate([self._days[trial, who], np.zeros(newcomers)])
+        entered = np.concatenate(
+            [randomized[who], today + (np.arange(newcomers) + 0.5) * (accrual / max(newcomers, 1))]
+        )
+        until = np.minimum(last + cut.layout.follow_up_days - entered, self._horizon) - self._from_day
+        return start, np.maximum(until, start)

@@ -58,8 +58,24 @@ class Pairs:
         who = np.flatnonzero((on_arm | (main.arm[at] == self.arms[pair, 1])) & self.groups[pair][main.group[at]])
         return who, on_arm[who]
 
-    def to_come(self, size: Ints, recruiting: Bools, capacity: Floats, enriched: bool) -> tuple[Floats, Floats]:
-        """[C, 2] who will join before the trials have `size` [T], and [C] how many the whole trial takes meanwhile.
+    def subtypes(self, pair: int) -> Bools:
+        """[K]: those of the pair's population that can have both its arms."""
+        layout = self.cut.layout
+        return np.asarray(layout.members[self.population[pair]] & layout.eligible[:, self.arms[pair]].all(1))
+
+    def cells(self, pair: int) -> tuple[Ints, Ints]:
+        """The subtype and the arm of everybody in the pair's trial."""
+        trial, main = self.trial[pair], self.cut.data.main
+        at = self.cut.rows[trial], slice(0, self.cut.size[trial])
+        return self._subtype_of_group[trial][main.group[at]], main.arm[at]
+
+    @cached_property
+    def _subtype_of_group(self) -> Ints:
+        return self.cut.data.main.subtypes(self.cut.rows)
+
+    def to_come(self, size: Ints, recruiting: Bools, capacity: Floats, enriched: bool) -> tuple[Floats, Floats, Floats]:
+        """[C, 2] who will join before the trials have `size` [T]; [C] how many the whole trial takes meanwhile; and
+        [C, K, A] their subtypes and arms.
 
         Subtypes keep their shares so far, and arms are taken to be randomized in the design's ratios.
         """
@@ -67,7 +83,7 @@ class Pairs:
         room = capacity - cut.randomized[:, 0]
         shares = layout.ratios * (recruiting & (room > 0)[:, None])
         shares /= np.maximum(shares.sum(-1, keepdims=True), 1e-300)
-        subtypes = cut.data.main.subtypes(cut.rows)[..., None] == np.arange(len(layout.eligible))
+        subtypes = self._subtype_of_group[..., None] == np.arange(len(layout.eligible))
         seen = (cut.randomized_by_group.sum(-1)[..., None] * subtypes).sum(1) + 1e-6
         members = layout.members[self.population]
         coming = (seen * shares.any(-1))[trial] * (members | (not enriched))
@@ -77,7 +93,10 @@ class Pairs:
         # A comparison ends when either of its arms is full.
         part = (room[trial[:, None], self.arms] / np.maximum(by_subtype.sum(-1), 1e-9)).min(1).clip(0, 1)
         counts = (by_subtype * (members & by_subtype.all(1))[:, None]).sum(-1) * part[:, None]
-        return np.rint(counts + np.array([1e-6, -1e-6])), remaining * part * counts.any(1)
+        part *= counts.any(1)
+        everybody = (coming * part[:, None])[..., None] * shares[trial]
+        everybody *= (room[trial] / np.maximum(everybody.sum(1), 1e-9)).clip(0, 1)[:, None]
+        return np.rint(counts + np.array([1e-6, -1e-6])), remaining * part, everybody
 
     def placed(self, found: Estimate) -> Estimate:
         """[C] to [T, P, A]."""

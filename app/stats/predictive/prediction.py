@@ -14,7 +14,7 @@ from app.stats.models.conjugate import Conjugate
 from app.stats.models.regression.forecast import Forecast
 from app.stats.models.regression.mixture import AveragedRegression
 from app.stats.models.regression.posterior import RegressionPosterior
-from app.stats.predictive import approximation, beliefs, enumeration, sampling
+from app.stats.predictive import beliefs, enumeration, reweighting, sampling
 from app.stats.predictive.beliefs import Beliefs
 from app.stats.predictive.final import Final, Prospects
 from app.stats.predictive.follow_up import FollowUps
@@ -40,10 +40,13 @@ class Prediction:
     def pairs(self) -> Pairs:
         return Pairs.of(self.evidence.cut, self.reference)
 
-    def in_this_trial(self, future: Floats, arrivals: Floats) -> Estimate:
+    def in_this_trial(self, future: Floats, arrivals: Floats, newcomers: Floats) -> Estimate:
         cut, totals = self.pairs.cut, self._totals
         pending = self.pairs.count(cut.awaited(self._endpoint))
-        return self._predict(Prospects(totals, pending, future, arrivals, self._exposure, fresh=False))
+        prospects = Prospects(totals, pending, future, arrivals, self._exposure, fresh=False)
+        if self._exact is None and self.final.test == "posterior":
+            return self._approximate(reweighting.in_this_trial(self.pairs, self._endpoint, prospects, newcomers))
+        return self._predict(prospects)
 
     def in_a_new_trial(self, size: int) -> Estimate:
         """Of the two arms alone, randomized equally."""
@@ -55,7 +58,7 @@ class Prediction:
 
     def at_events(self, events: int) -> Estimate:
         if self._exact is None:
-            return self._approximate(np.minimum(self._totals[1].sum(1) / events, 1))
+            return self._approximate(reweighting.at_events(self.pairs, self._totals[1].sum(1), events))
         hazards = self._exact.update(self._totals, np.zeros(1), self.pairs.arms)
         return self.pairs.placed(enumeration.case_split(self._final, hazards, self._totals, events, self.pairs.arms))
 
@@ -87,8 +90,6 @@ class Prediction:
 
     def _predict(self, prospects: Prospects) -> Estimate:
         pairs, posterior, exact = self.pairs, self.evidence.posterior(self.model), self._exact
-        if exact is None and self.final.test == "posterior":
-            return self._approximate(self._information_share(prospects))
         found, sampled = Estimate.exact(np.full(len(pairs), np.nan)), np.ones(len(pairs), bool)
         kind = self.evidence.endpoint(self.model).type if exact else pairs.cut.endpoints[self._endpoint].type
         if exact and kind == "binary":
@@ -167,33 +168,6 @@ class Prediction:
             return None
         return [flattened(model.prior_for(endpoint, arm)).parameters[2] for arm in self.pairs.cut.layout.arms]
 
-    def _approximate(self, share: Floats) -> Estimate:
-        now = self.evidence.posterior(self.model).contrast_above(self.reference, self.final.scale, self.final.amount)
-        at = self.pairs.places
-        return self.pairs.placed(
-            approximation.from_posterior(Estimate(now.value[at], now.error[at]), share, self.final.region)
-        )
-
-    def _information_share(self, prospects: Prospects) -> Floats:
-        """[C]: by outcomes, or for a time to event by the events that constant hazards lead one to expect."""
-        totals, cut = prospects.totals, self.pairs.cut
-        if cut.endpoints[self._endpoint].accumulates:
-            follow_ups, hazards = (
-                FollowUps(self.pairs, self._endpoint, prospects),
-                (totals[1] + 0.5) / (totals[2] + 1e-9),
-            )
-            now = totals[1] + 0.5
-            last = now + np.reshape(
-                [follow_ups[pair].expected_events(each) for pair, each in enumerate(hazards)], (-1, 2)
-            )
-        else:
-            now, last = totals[0], totals[0] + prospects.pending + prospects.future
-        share = approximation.information(now) / np.maximum(approximation.information(last), 1e-300)
+    def _approximate(self, units: reweighting.Units) -> Estimate:
         posterior = self.evidence.posterior(self.model)
-        if self.evidence.models[self.model].impute and isinstance(posterior, RegressionPosterior):
-            awaited = cut.awaited(self._endpoint)
-            for pair, trial in enumerate(self.pairs.trial):
-                if (people := posterior.trials[trial].people).doubt:
-                    given = *self.pairs.members(pair), awaited[trial], prospects.future[pair]
-                    share[pair] = approximation.share_with_imputed(people, *given)
-        return share
+        return self.pairs.placed(reweighting.predict(posterior, self.pairs, self.reference, self.final, units))

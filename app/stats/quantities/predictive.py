@@ -14,7 +14,6 @@ from app.stats.evidence import Evidence
 from app.stats.layout import Layout
 from app.stats.models.base import BaseModel
 from app.stats.models.conjugate import Conjugate
-from app.stats.models.regression.model import Regression
 from app.stats.part import Count, Number, Part
 from app.stats.predictive.final import Frequentist, Region
 from app.stats.predictive.prediction import APPROXIMATED, CLOSED_FORM, Prediction
@@ -48,21 +47,6 @@ Size = Annotated[
         custom_error_message="expected now, max, a number of participants, {new_trial: participants} or {events: n}",
     ),
 ]
-
-
-def _strong_prior(model: Regression) -> str | None:
-    """The approximation leaves out the prior's information. That at the limit is worth about 16 participants."""
-    terms = [term for term in model.terms if term.differs_by_arm and not term.others]
-    stated = [(term, term.sd) for term in terms if isinstance(term.sd, float)]
-    if stated and model.prior == "reference":
-        return "with the reference prior its sd has no unit to be judged by, so state `prior` or leave out the sd"
-    least = (getattr(model.prior, "residual_sd", None) or 2) / 2
-    narrow = [term for term, sd in stated if sd < least]
-    # A narrow term that an arm shares with its backbone does no harm beside a wide one of the arm's own.
-    wide = [term.arms for term in terms if term not in narrow and not term.pooled]
-    if all(any(arms is None or set(arms) & set(term.arms or ()) for arms in wide) for term in narrow):
-        return None
-    return f"give their terms an sd of at least {least:g}"
 
 
 class Predictive(Tested):
@@ -126,10 +110,6 @@ class Predictive(Tested):
         elif kind in APPROXIMATED:
             if self.test == "posterior" and isinstance(self.size, NewTrial):
                 yield Problem(f"a new trial cannot be analysed by this {kind} model: name a frequentist test", "test")
-            elif self.test == "posterior" and getattr(model, "effect_priors", None):
-                yield Problem("a posterior test with effect_priors cannot be predicted: name a frequentist one", "test")
-            elif self.test == "posterior" and isinstance(model, Regression) and (cause := _strong_prior(model)):
-                yield Problem(f"a posterior test is predicted only under a weak prior on the arms: {cause}", "test")
             elif self.test != "posterior" and kind != "regression":
                 yield Problem(f"under a {kind} model, only its own posterior test can be predicted", "test")
             elif self.test != "posterior" and model.impute and not isinstance(self.size, NewTrial):

@@ -86,7 +86,7 @@ class RegressionPosterior:
                 return self._probability(
                     question, lambda x: (eta := question.view.linear(x))[question.arms] > eta[other]
                 )
-            return self._probability(question, lambda x: self._contrasts(question, other, scale, x) > limit)
+            return self._probability(question, lambda x: self.contrasts(question, other, scale, x) > limit)
 
         if np.ndim(amount) or scale == "odds_ratio":
             return self._gather(answer, reference)
@@ -96,15 +96,13 @@ class RegressionPosterior:
 
     def contrast_mean(self, reference: Ints) -> Estimate:
         def answer(question: Question) -> Answer:
-            return self._moment(
-                1, question, partial(self._contrasts, question, reference[question.index], "difference")
-            )
+            return self._moment(1, question, partial(self.contrasts, question, reference[question.index], "difference"))
 
         return self._gather(answer, reference)
 
     def contrast_quantile(self, reference: Ints, scale: Scale, probability: float) -> Estimate:
         def answer(question: Question) -> Answer:
-            values = partial(self._contrasts, question, reference[question.index], scale)
+            values = partial(self.contrasts, question, reference[question.index], scale)
             return self._quantile(question, values, probability)
 
         return self._gather(answer, reference)
@@ -186,7 +184,7 @@ class RegressionPosterior:
         return question.view.parameters(x)[question.arms]
 
     @staticmethod
-    def _contrasts(question: Question, other: int, scale: Scale, x: Reals) -> Floats:
+    def contrasts(question: Question, other: int, scale: Scale, x: Reals) -> Floats:
         if scale == "odds_ratio" and question.trial.endpoint.type == "ordinal":
             eta = question.view.linear(x).astype(float)
             return np.asarray(np.exp(eta[question.arms] - eta[other]))

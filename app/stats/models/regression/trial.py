@@ -82,6 +82,16 @@ class Trial:
         options = domains.regimens(layout, rivals)
         return self._view(population, int(pack(own)), True, options, np.arange(len(options)))
 
+    def read(self, population: int, arms: int) -> Bools:
+        """[n]: whose outcomes count when the `arms` are compared in the population."""
+        read = np.ones(len(self.people.arm), bool)
+        # With several domains, each one's strata keep like with like, and nobody need be left out.
+        if arms and not self._several:
+            read &= self._comparable & arms == arms
+        if not self.likeness.shares[population]:
+            read &= self.layout.members[population][self.people.subtype]
+        return read
+
     def _domain(self, arms: int) -> int:
         return int(self.layout.domain_of[arms.bit_length() - 1]) if arms else 0
 
@@ -90,12 +100,7 @@ class Trial:
         subtypes = members & (self.likeness.eligible & arms == arms)
         if not subtypes.any():
             return None
-        included = self.people.observed
-        # With several domains, each one's strata keep like with like, and nobody need be left out.
-        if compared and not self._several:
-            included = included & (self._comparable & arms == arms)
-        if not self.likeness.shares[population]:
-            included = included & members[self.people.subtype]
+        included = self.people.observed & self.read(population, arms if compared else 0)
         if (fit := self._fit(included, self._seen[domain][0] if self._several else 0)) is None:
             return None
         if (who := (fit, subtypes.tobytes() + bytes(domain))) not in self._kinds:
