@@ -217,6 +217,12 @@ class Design(Part):
         ]
 
     @cached_property
+    def second_stages(self) -> Bools:
+        """[A]: the arms that a rule can send to a second stage."""
+        scopes = [scope for rule, scope in zip(self.rules, self.rule_scopes, strict=True) if rule.opens_stage]
+        return np.asarray(np.any(scopes, axis=(0, 1) if scopes else 0) & ~self.layout.controls)
+
+    @cached_property
     def informed(self) -> dict[str, Bools]:
         """For each quantity, [P, A]: where it has a value."""
         return {name: quantity.informed(self.layout) for name, quantity in self.quantities.items()}

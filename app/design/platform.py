@@ -8,6 +8,7 @@ from app.stats.allocation.limits import Limits
 from app.stats.factors import Categorical
 from app.stats.layout import ALL
 from app.stats.part import unknown
+from app.stats.quantities.best import Best
 
 _BY_DOMAIN = ("best", "benefit", "equivalence", "exceeds", "mean", "variance", "quantile", "effect")
 """The quantities that mean the same in a trial of several domains."""
@@ -59,6 +60,10 @@ def _lines(design: Design) -> Iterator[Problem]:
     for field, name in design.lines:
         if name not in levels:
             yield Problem(unknown("factor with levels", name, list(levels)), f"lines.{field}")
+    if len(levels.get(design.lines.factor, ())) > 2:
+        yield Problem("a design has at most two lines", "lines.factor")
+    if design.blinding == "double":
+        yield Problem("what a second line offers would tell a blinded site the first line's backbone", "lines")
     for arm in (arm.id for arm in design.arms if arm.control and design.lines.previous in levels):
         if arm not in levels[design.lines.previous]:
             yield Problem(f"{design.lines.previous} needs a level for the backbone {arm!r}", "lines.previous")
@@ -75,6 +80,10 @@ def problems(design: Design) -> Iterator[Problem]:
     for index, rule in enumerate(design.rules):
         if rule.then == "make_control" and several:
             yield Problem("a winner can replace the control only where there is just one", f"rules[{index}].then")
+        ranks = any(isinstance(design.quantities.get(name), Best) for name in rule.when.names)
+        if design.platform and ranks and (rule.at == "final" or rule.verdict == "success"):
+            cause = "an arm that no longer recruits has no chance of being best, so judge it against its control"
+            yield Problem(cause, f"rules[{index}].when")
         if rule.share and not (isinstance(design.allocation, Limits) and design.allocation.fixes_control):
             yield Problem("a fixed share needs a fixed `control_share` in the allocation", f"rules[{index}].share")
     if len(layout.domains) > 1:

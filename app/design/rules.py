@@ -93,6 +93,10 @@ class Rule(Part):
     def binds(self) -> bool:
         return self.verdict != "futility" if self.binding is None else self.binding
 
+    @property
+    def opens_stage(self) -> bool:
+        return self.then == "graduate" and bool(self.to or self.more)
+
     def describe(self) -> str:
         looks = {"every": "At any look", "interim": "At an interim look", "final": "At the final analysis"}[self.at]
         arms = listed(self.arms, "or") if self.arms else "an arm other than the control"
@@ -107,7 +111,7 @@ class Rule(Part):
         return f"{looks}, if {self.when} for {arms}{where}, {does}{verdict}.{safety}{binding}"
 
     def _second_stage(self) -> str:
-        if not (self.to or self.more):
+        if not self.opens_stage:
             return "stops recruiting"
         size = f"{self.more} more participants" if self.more else f"up to {self.to} participants in all"
         return f"takes {size} there" + (f" at a fixed share of {self.share:g}" if self.share else "")

@@ -37,7 +37,7 @@ class Analysis(NamedTuple):
 
     def initial(self, name: str, early: bool = False) -> Estimate:
         """A quantity of the first trial, before any rule acted."""
-        key, standing = (name, early, 0), self.proposal.before.standing(self.values.design.layout)
+        key, standing = (name, early, 0), self.values.first_standing
         return self.values.history.get(key) or self.computed(key, np.zeros(1, int), standing)
 
 

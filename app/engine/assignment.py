@@ -43,17 +43,31 @@ class Tallies(NamedTuple):
 
 def offered_arms(design: Design, state: State, barred: Bools | bool = False) -> Bools:
     """[T, K, A]. `barred` marks the arms that are full, or unavailable for a reason outside the design."""
-    eligible, control = design.layout.eligible, state.is_control
-    offered = (state.status == OPEN) & np.logical_not(barred) & (state.accruing & state.running[:, None])[..., None]
+    offered = (state.status == OPEN) & np.logical_not(barred) & state.running[:, None, None]
     if design.cohorts and design.cohorts.exclusive:
         offered &= state.weights > 0
-    # Nobody is randomized in a domain once the comparison that the design has for them is gone.
-    for arms in design.layout.in_domain:
+    return _compared(design, state, offered)
+
+
+def in_prospect(design: Design, state: State, barred: Bools | bool) -> Bools:
+    """[T, K, A]: the experimental arms that would be offered if no arm were paused or still to enter."""
+    return np.asarray(_compared(design, state, (state.status != DROPPED) & np.logical_not(barred)) & ~state.is_control)
+
+
+def _compared(design: Design, state: State, able: Bools) -> Bools:
+    """Of the arms that could be given, those for which the design's comparison still stands."""
+    layout, control, offered = design.layout, state.is_control, able & state.accruing[..., None]
+    for index, arm in enumerate(design.arms):
+        if arm.against:
+            offered[..., index] &= offered[..., layout.references[index]]
+    for arms, needed in zip(layout.in_domain, layout.nested, strict=True):
         controls, others = control & arms, ~control & arms
-        compared = (eligible & controls).any(-1) & (eligible & others).any(-1)
+        compared = (layout.eligible & controls).any(-1) & (layout.eligible & others).any(-1)
         experimental = (offered & others).sum(-1)
         control_waits = (controls & (state.status != DROPPED)).any(-1) & ~(offered & controls).any(-1)
         lost = (compared & (experimental <= control_waits)) | ~experimental.any(1, keepdims=True)
+        if needed.any():
+            lost |= ~(offered & needed).any(-1)
         offered &= ~(lost[..., None] & arms)
     return np.asarray(offered)
 

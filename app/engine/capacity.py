@@ -3,7 +3,7 @@
 import numpy as np
 
 from app.design.document import Design
-from app.engine.state import NEVER, State
+from app.engine.state import State
 from app.stats.arrays import Bools, Floats, Ints
 from app.stats.data import Data
 
@@ -12,11 +12,11 @@ def places(design: Design, state: State, counts: Floats, participants: Ints) -> 
     """[T, P, A], from the numbers randomized by population and arm [T, P, A] and in all [T]."""
     left = design.limits - counts
     if design.platform:
-        # An arm's second stage has a size of its own, and a winner that is now the control has no end.
+        # An arm's second stage has a size of its own.
         left = np.where(state.graduated[:, None], np.inf, left)
-        own = np.minimum(state.limit - counts[:, 0], state.until - participants[:, None])
-        left[:, 0] = np.minimum(left[:, 0], np.where(state.is_control[:, 0], NEVER, own))
-    return left
+        left[:, 0] = np.minimum(left[:, 0], np.minimum(state.limit - counts[:, 0], state.until - participants[:, None]))
+    # A winner that is now the control has no limit.
+    return np.where(state.is_control & ~design.layout.controls, np.inf, left)
 
 
 def room(design: Design, state: State, data: Data) -> Floats:

@@ -17,6 +17,8 @@ class Decision(NamedTuple):
     rule: int
     fired: Bools
     """[T, P, A]"""
+    control: Ints
+    """[T]: the control at the time."""
 
 
 def decide(design: Design, state: State, look: Look, values: Values) -> tuple[State, list[Decision]]:
@@ -34,6 +36,8 @@ def decide(design: Design, state: State, look: Look, values: Values) -> tuple[St
                 arms &= values.final == (rule.at == "final")
             if rule.arms is None or rule.then in ("make_control", "graduate"):
                 arms &= ~state.is_control
+            if rule.opens_stage:  # The trial must have room for that stage.
+                arms &= (~look.final & (values.cut.size < state.size))[:, None, None]
             if design.platform and not rule.safety:
                 arms &= values.in_signature
             candidates = arms & ~acted[index] & _has_effect(design, rule, state)
@@ -48,14 +52,16 @@ def decide(design: Design, state: State, look: Look, values: Values) -> tuple[St
             elif rule.then == "graduate":
                 fired = _leader(design, rule, fired, values, np.arange(len(layout.populations))[:, None], axis=1)
             acted[index] |= fired
-            decisions.append(Decision(index, fired))
+            decisions.append(Decision(index, fired, state.control))
             before, state = state, _act(design, rule, fired, state, values)
-            if rule.then in ("end_accrual", "resize", "graduate"):
+            if rule.then in ("end_accrual", "resize"):
                 values.state = state
+            changed |= (state.signature != before.signature).any(1)
             changed |= (state.status != before.status).any((1, 2)) | (state.control != before.control)
         if (unsettled := changed).any():
             values.next_round(state)
     if design.platform:
+        values.concluded = values.ended & (state.status != DROPPED).any(1)
         before, state = state, platform.admit(design, platform.conclude(state, values.ended), values.cut, look)
         if (state.status != before.status).any():
             values.next_round(state)

@@ -5,23 +5,37 @@ from dataclasses import replace
 import numpy as np
 
 from app.design.document import Design
+from app.engine.assignment import in_prospect
 from app.engine.capacity import full_at
 from app.engine.state import DROPPED, NEVER, OPEN, PLANNED, Look, State
 from app.stats.arrays import Bools, Floats
 from app.stats.cut import Cut
+from app.stats.quantities.base import Standing
 
 
-def entry_day(design: Design, state: State) -> Floats:
-    """[T]: the next day that an appendix names."""
+def entry_day(design: Design, state: State, idle_since: Floats) -> Floats:
+    """[T]: the next day that an appendix names, or that on which recruitment ran out while an arm waits for a place."""
     days = np.array([np.inf if not arm.enters or arm.enters.day is None else arm.enters.day for arm in design.arms])
-    return np.asarray(np.where(state.planned & (days > state.day[:, None]), days, np.inf).min(1))
+    queued = [bool(arm.enters and (arm.enters.participants or arm.enters.beside is not None)) for arm in design.arms]
+    days = np.stack(np.broadcast_arrays(days, np.where(queued, idle_since[:, None], np.inf)))
+    return np.asarray(np.where(state.planned & (days > state.day[:, None]), days, np.inf).min((0, 2)))
 
 
 def recruiting(design: Design, state: State, cut: Cut) -> Bools:
     """[T, A]: the experimental arms that have entered and can still get participants, now or after a pause."""
     full = full_at(design, state, cut.randomized, cut.size)
-    able = (state.status != DROPPED) & np.logical_not(full) & state.accruing[..., None] & ~state.is_control
-    return np.asarray(able.any(1) & ~state.planned & (cut.size < state.size)[:, None])
+    able = in_prospect(design, state, full | state.planned[:, None])
+    return np.asarray(able.any(1) & (cut.size < state.size)[:, None])
+
+
+def standing(design: Design, state: State, cut: Cut) -> Standing:
+    """A full arm is no contender, since those who come now could never have received it."""
+    found = state.standing(design.layout)
+    full = full_at(design, state, cut.randomized, cut.size)
+    following = (
+        found.contenders & ~state.is_control & ~design.layout.in_populations((state.status == OPEN) & ~np.asarray(full))
+    )
+    return found._replace(contenders=found.contenders & ~following, following=following)
 
 
 def followed_up(design: Design, state: State, cut: Cut) -> Bools:

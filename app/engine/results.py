@@ -59,7 +59,7 @@ def decision_rows(design: Design, analysis: Analysis) -> list[Row]:
     """What the rules did, and then the arms that left or entered by their own clocks."""
     before, after = analysis.proposal.before, analysis.proposal.after
     moves = {
-        "conclude_arm": analysis.values.ended & ~after.is_control[:, 0] & ~(before.status == DROPPED).all(1),
+        "conclude_arm": analysis.values.concluded,
         "enter_arm": before.planned & ~after.planned,
     }
     by_clock = [

@@ -4,9 +4,9 @@ import numpy as np
 
 from app.design.document import Design
 from app.engine import cohorts, platform
-from app.engine.assignment import offered_arms
+from app.engine.assignment import in_prospect, offered_arms
 from app.engine.capacity import full_arms
-from app.engine.state import DROPPED, Look, State
+from app.engine.state import Look, State
 from app.stats.arrays import Bools, Floats, Ints, count_up_to
 from app.stats.data import Data
 
@@ -16,7 +16,7 @@ def next_look(design: Design, state: State, data: Data, now: Floats | float = 0.
     looks = design.looks
     size, last_day, settled = follow_up = _follow_up(design, data)[state.rows].T
     full = full_arms(design, state, data)
-    closed = (size >= state.size) | ~can_accrue(state, full)
+    closed = (size >= state.size) | ~can_accrue(design, state, full)
 
     deadline = np.inf if design.follow_up_days is None else last_day + design.follow_up_days
     final = np.where(closed, np.minimum(settled, deadline), np.inf)
@@ -37,7 +37,9 @@ def next_look(design: Design, state: State, data: Data, now: Floats | float = 0.
     for days in looks.after_accrual or ():
         extra = np.where(closed & (last_day + days > state.day), np.minimum(extra, last_day + days), extra)
 
-    unplanned = np.minimum(extra, platform.entry_day(design, state)) if design.platform else extra
+    unplanned = extra
+    if design.platform:
+        unplanned = np.minimum(extra, platform.entry_day(design, state, np.where(waiting, last_day, np.inf)))
 
     first = np.minimum(np.minimum(scheduled, final), unplanned)
     foreseen = (first < np.inf) & state.running & state.awaits_final
@@ -67,10 +69,11 @@ def count_limit(design: Design) -> float:
     return limit
 
 
-def can_accrue(state: State, full: Bools | bool) -> Bools:
-    """[T]: whether an experimental arm can still get participants, now or after a pause."""
-    room = (state.status != DROPPED) & ~state.is_control & np.logical_not(full) & state.accruing[..., None]
-    return np.asarray(room.any((1, 2)))
+def can_accrue(design: Design, state: State, full: Bools | bool) -> Bools:
+    """[T]: whether an experimental arm can still get participants: now, after a pause, or in a second stage."""
+    if design.second_stages.any():
+        full = full & (state.graduated | ~design.second_stages)[:, None]
+    return np.asarray(in_prospect(design, state, full).any((1, 2)))
 
 
 def _follow_up(design: Design, data: Data) -> Floats:

@@ -184,7 +184,7 @@ def full_arms(design: Design, state: State, counts: Mapping[str, int]) -> list[s
 
 def accruing(design: Design, state: State, participants: int, full: Collection[str] = ()) -> bool:
     """Whether anybody can still be randomized, now or after a pause."""
-    room = schedule.can_accrue(state, _marked(design, full))[0]
+    room = schedule.can_accrue(design, state, _marked(design, full))[0]
     return bool(state.running[0] and state.awaits_final[0] and participants < state.size[0] and room)
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from app.design.document import Design
+from app.engine import platform
 from app.engine.cohorts import Review
-from app.engine.platform import followed_up
 from app.engine.state import Look, State
 from app.stats.arrays import Bools, Estimate, Floats, Ints
 from app.stats.cut import Cut
@@ -58,6 +58,8 @@ class Computed:
             )
         else:
             value, error = quantity.compute(evidence, standing)
+        if quantity.follows == "contenders" and standing.following is not None:
+            value = np.where(standing.following, np.nan, value)
         return Estimate(np.where(self._design.informed[name], value, np.nan), error)
 
 
@@ -68,14 +70,29 @@ class Values:
         self.design, self.cut, self.look, self.source = design, cut, look, source
         self.round, self.state = 0, state
         self.review = Review(design, state, cut) if design.cohorts else None
-        self.standing = state.standing(design.layout)
-        self.ended = np.zeros((len(state.rows), 1), bool)
+        self.first_standing = self.standing = self._standing(state)
+        self.ended = self._ended(state)
         """[T, A]: the arms whose own final analysis this is."""
-        if design.platform:
-            self.ended = followed_up(design, state, cut) & (look.efficacy & state.running)[:, None]
-        self.final = (self.ended | look.final[:, None])[:, None]
+        self.concluded = np.zeros_like(self.ended)
+        """[T, A]: those of them that no rule had dropped, once the rules have run."""
         self.history: dict[Key, Estimate] = {}
         self._current: dict[tuple[str, bool], tuple[Estimate, Bools]] = {}
+
+    def _standing(self, state: State) -> Standing:
+        design = self.design
+        return platform.standing(design, state, self.cut) if design.platform else state.standing(design.layout)
+
+    def _ended(self, state: State) -> Bools:
+        if not self.design.platform:
+            return np.zeros((len(state.rows), 1), bool)
+        return np.asarray(
+            platform.followed_up(self.design, state, self.cut) & (self.look.efficacy & state.running)[:, None]
+        )
+
+    @property
+    def final(self) -> Bools:
+        """[T, 1, A]: whether this is the arm's final analysis."""
+        return np.asarray(self.ended | self.look.final[:, None])[:, None]
 
     @property
     def in_signature(self) -> Bools:
@@ -84,7 +101,7 @@ class Values:
         return np.asarray((signature < 0) | (signature == np.arange(len(self.design.layout.populations))[:, None]))
 
     def next_round(self, state: State) -> None:
-        standing = state.standing(self.design.layout)
+        standing, self.ended = self._standing(state), self._ended(state)
         changed = {
             "contenders": (standing.contenders != self.standing.contenders).any((1, 2)),
             "control": standing.control != self.standing.control,

@@ -111,7 +111,7 @@ class _Table:
         look = Look(np.full(trials, day), ones * self.number, ones * self.number, ones * self.final > 0, ones > 0)
         state = replace(state, position=look.position - 1)
         fired = np.zeros((trials, len(design.rules)), bool)
-        for rule, where in analyse(design, state, self._data(events), look, LIVE, ones).decisions:
+        for rule, where, _ in analyse(design, state, self._data(events), look, LIVE, ones).decisions:
             fired[:, rule] |= where[:, 0, self.own]
         return fired
 

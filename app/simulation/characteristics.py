@@ -1,12 +1,14 @@
 """The operating characteristics of a played batch."""
 
+from itertools import product
+
 import numpy as np
 
 from app.design import Design
 from app.design.rules import VERDICTS
 from app.engine.state import DROPPED, Ending
 from app.engine.values import by_control
-from app.simulation.hypotheses import false_claims, success_rules
+from app.simulation.hypotheses import false_claims, possible_controls, success_rules
 from app.simulation.runner import Played
 from app.simulation.summary import Summary, Tally
 from app.stats.arrays import Bools, Floats, Ints
@@ -72,10 +74,16 @@ def _claims(design: Design, played: Played, tally: Tally, errors: bool, power: b
     won = played.state.verdicts == VERDICTS.index("success")
     made, possible = np.zeros((2, *won.shape), bool), np.zeros((2, len(design.arms)), bool)
     experimental = ~design.layout.controls
-    for index, rule in success_rules(design).items():
-        false = false_claims(design, rule, played.cohort.truth)
-        claims = np.stack([false, ~false]) & design.rule_scopes[index] & experimental
-        made |= won & (played.fired[index] > 0) & claims
+    controls = possible_controls(design, played.cohort.truth)
+    for (index, rule), control in product(success_rules(design).items(), controls):
+        false = false_claims(design, rule, played.cohort.truth, control)
+        claims = (
+            np.stack([false, ~false])
+            & design.rule_scopes[index]
+            & experimental
+            & (np.arange(len(design.arms)) != control)
+        )
+        made |= won & (played.fired[index] > 0) & claims & ((played.against == control) | (len(controls) == 1))
         possible |= claims.any((1, 2)) | (experimental & played.cohort.truth.scenario.uncertain)
     for name, wanted, happened, arms in zip(("type_i_error", "power"), (errors, power), made, possible, strict=True):
         if wanted and arms.any():
@@ -155,6 +163,8 @@ def _estimates(design: Design, played: Played, tally: Tally) -> None:
         effect = truth.average(model, day, both) - truth.average(model, day, both, layout.references)
         control, amount = np.full(len(day), layout.control), np.nan_to_num(effect)
         error = by_control(layout, control, posterior.contrast_mean).value - effect
+        if any(rule.then == "make_control" for rule in design.rules):
+            error[..., layout.planned] = np.nan  # A late arm may never meet the original control.
         beyond = by_control(layout, control, lambda each: posterior.contrast_above(each, "difference", amount))
         found.append(("effect_", error, beyond.value))
     for prefix, error, above in found:

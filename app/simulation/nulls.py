@@ -1,13 +1,13 @@
 """The null scenarios that are run beside those that the user wrote."""
 
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 
 from app.design import Design
 from app.design.safeguards import ratios_change
 from app.errors import InputError, Problem
-from app.simulation.hypotheses import claim, false_claims, null_values, success_rules
+from app.simulation.hypotheses import claim, false_claims, null_values, possible_controls, success_rules
 from app.simulation.scenarios import Scenario, Scenarios
 from app.simulation.streams import Streams
 from app.simulation.truth import Truth
@@ -34,7 +34,9 @@ def expanded(design: Design, document: Scenarios) -> dict[str, Scenario]:
 
 
 def has_null(design: Design, scenario: Scenario) -> bool:
-    return bool(success_rules(design)) and (scenario.uncertain or bool(_false(design, scenario).any()))
+    truth = _truth(design, scenario)
+    claims = product(success_rules(design).values(), possible_controls(design, truth))
+    return any(scenario.uncertain or false_claims(design, rule, truth, control).any() for rule, control in claims)
 
 
 def has_effect(design: Design, scenario: Scenario) -> bool:
@@ -46,9 +48,13 @@ def is_global_null(design: Design, scenario: Scenario) -> bool:
     return bool(_false(design, scenario)[:, layout.available & ~layout.controls].all())
 
 
+def _truth(design: Design, scenario: Scenario) -> Truth:
+    return Truth(design, scenario, Streams(0, range(100)))
+
+
 def _false(design: Design, scenario: Scenario) -> Bools:
     """[draws of the truth, P, A]"""
-    truth = Truth(design, scenario, Streams(0, range(100)))
+    truth = _truth(design, scenario)
     claims = [false_claims(design, rule, truth) for rule in success_rules(design).values()]
     claims = claims or [false_claims(design, None, truth)]
     return np.asarray(np.any(np.broadcast_arrays(*claims), axis=0))
@@ -84,7 +90,7 @@ def _partial(design: Design, scenario: Scenario) -> dict[str, Scenario]:
     null = np.where(
         layout.controls,
         stated,
-        null_values(design, rule, world, level) if len(level) > 1 or rule else level,
+        null_values(design, rule, world, level, layout.references) if len(level) > 1 or rule else level,
     )
     found = {}
     for working in (chosen for count in range(len(arms)) for chosen in combinations(arms, count)):

@@ -11,7 +11,8 @@ from app.stats.factors import SITE
 
 
 class Returning:
-    """An arrival at a later line is, by chance, the site's earliest participant who had that backbone and lives.
+    """An arrival at a later line is, by chance, the site's earliest participant who had that backbone, could have had
+    any, and lives.
 
     From then on they have the hazard of the new arm, so both of their randomizations end with one death.
     """
@@ -30,8 +31,9 @@ class Returning:
             line, previous, site = (data.factors[name][row] for name in (*dict(self._lines).values(), SITE))
             day, earlier = data.day[row], self.earlier[row]
             for who in first + np.flatnonzero(self._returns[row, first:last] & (line[first:last] > 0)):
-                fits = (line[:who] == line[who] - 1) & (site[:who] == site[who])
+                fits = (line[:who] == 0) & (site[:who] == site[who])
                 fits &= self._backbone[data.main.arm[row, :who]] == previous[who]
+                fits &= ~np.isin(previous[:who], self._backbone)
                 fits[earlier[earlier >= 0]] = False
                 for outcomes in data.outcomes.values():
                     assert outcomes.exposure is not None
@@ -41,11 +43,9 @@ class Returning:
                     self._share_outcomes(data, row, who)
 
     def _share_outcomes(self, data: Data, row: int, who: int) -> None:
-        before = who
-        while (before := self.earlier[row, before]) >= 0:
-            for outcomes in data.outcomes.values():
-                assert outcomes.exposure is not None
-                waited = data.day[row, who] - data.day[row, before]
-                outcomes.exposure[row, before] = outcomes.exposure[row, who] + waited
-                outcomes.value[row, before] = outcomes.value[row, who]
-                outcomes.reported[row, before] = outcomes.reported[row, who]
+        first = self.earlier[row, who]
+        for outcomes in data.outcomes.values():
+            assert outcomes.exposure is not None
+            outcomes.exposure[row, first] = outcomes.exposure[row, who] + data.day[row, who] - data.day[row, first]
+            outcomes.value[row, first] = outcomes.value[row, who]
+            outcomes.reported[row, first] = outcomes.reported[row, who]

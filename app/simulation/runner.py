@@ -31,6 +31,8 @@ class Played:
     """[rules, T, P, A]: the number of the look at which the rule first acted, or 0."""
     decided: Ints
     """[T, P, A]: the number of the look that gave the verdict, or 0."""
+    against: Ints
+    """[T, P, A]: the control when a success rule first acted."""
     held: Ints
     """[T]: how many looks failed numerically and were not released."""
     seeds: Ints
@@ -52,6 +54,7 @@ def play(
         duration=np.zeros(trials),
         fired=np.zeros((len(design.rules), *state.verdicts.shape), np.int32),
         decided=np.zeros_like(state.verdicts),
+        against=np.full_like(state.verdicts, design.layout.control),
         held=np.zeros(trials, np.int64),
         seeds=(streams.uniform("analysis", 1)[:, 0] * 2**52).astype(np.int64),
     )
@@ -97,8 +100,11 @@ def _record(played: Played, analysis: Analysis, state: State, day: Floats) -> No
     played.duration[rows] = day
     played.held[rows] += proposal.failed
     number = (proposal.look.number * ~proposal.failed)[:, None, None]
-    for rule, fired in analysis.decisions:
+    for rule, fired, control in analysis.decisions:
         earlier = played.fired[rule, rows]
+        if played.cohort.design.rules[rule].verdict == "success":
+            first = fired & (proposal.before.verdicts == 0)
+            played.against[rows] = np.where(first, control[:, None, None], played.against[rows])
         played.fired[rule, rows] = np.where(fired & (earlier == 0), number, earlier)
     if analysis.decisions:
         played.decided[rows] += number * (state.verdicts != proposal.before.verdicts)

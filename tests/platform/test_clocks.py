@@ -164,3 +164,59 @@ def test_an_appendix_that_does_not_fit_is_refused(arms, changes, field):
     with pytest.raises(InputError) as refusal:
         parse_design(platform(*arms, **changes))
     assert refusal.value.problems[0].field == field
+
+
+STAGED = [
+    {"name": "graduates", "when": "p_benefit > 0.8 and arm_n >= 100", "then": "graduate", "more": 50},
+    FINAL | {"when": "p_benefit > 0.975 and stage == 2"},
+]
+
+
+def test_an_arm_that_graduates_at_its_limit_has_its_second_stage_before_any_success():
+    run = played(platform({"id": "drug", "max_participants": 100}, rules=STAGED), world(drug=0.15), range(100))
+    sizes, won = run.cohort.data.main.counts(run.state.rows).sum(1)[:, 1], run.state.verdicts[:, 0, 1] == 1
+    assert won.sum() > 50
+    assert (sizes == 100 + 50 * run.state.graduated[:, 1]).all()
+    assert run.state.graduated[won, 1].all()
+    assert not run.state.running.any()
+
+
+def test_no_second_stage_opens_in_a_trial_that_is_full():
+    rules = [STAGED[0] | {"when": "participants >= 200"}, STAGED[1]]
+    design = platform({"id": "drug"}, rules=rules, max_participants=200, due_days=30)
+    design["looks"] = {"count": "calendar", "every": 10}
+    assert not played(design, world(drug=0.05), range(20)).state.graduated.any()
+
+
+def test_a_graduate_with_nothing_pending_makes_way_at_once():
+    leaves = {"name": "leaves", "when": "arm == 'drug'", "then": "graduate"}
+    design = platform({"id": "drug"}, {"id": "next", "enters": {"after": "drug"}}, rules=[leaves, FINAL])
+    first = looks_of(design, world(0.9, 0.05, more={"next": 0.9}))[0]
+    assert [row["action"] for row in first["decisions"]] == ["graduate", "declare", "conclude_arm", "enter_arm"]
+
+
+def test_a_full_control_ends_accrual():
+    arms = [CONTROL | {"max_participants": 100}, {"id": "drug", "max_participants": 100}]
+    run = played(document(arms=arms, rules=[FINAL], max_participants=600), world(), range(50))
+    assert not run.state.awaits_final.any()
+
+
+def test_a_winner_has_no_limit_as_the_control_and_a_win_over_it_can_be_false():
+    arms = [{"id": "drug", "max_participants": 100}, {"id": "next", "offered_to": 400, "enters": {"after": "drug"}}]
+    design = platform(*arms, rules=[FINAL | {"then": "make_control"}], max_participants=800)
+    rows = Rows(design, world(0.7, 0.15, more={"next": 0.15}))
+    assert_near(rows("participants", "drug"), 300)
+    assert_near(rows("type_i_error", "next"), 0.025)
+    assert rows("power", "next")["value"] == 0
+
+
+def test_an_arm_in_follow_up_is_no_rival_for_the_best():
+    arms = [{"id": "drug", "max_participants": 20}, {"id": "next", "enters": {"beside": 0}}]
+    best = {"p_best": {"kind": "best", "model": "main"}}
+    design = platform(*arms, quantities=best, rules=[], due_days=100)
+    entry, look, *_ = looks_of(design, world(more={"next": 0.3}))
+    assert [row["action"] for row in entry["decisions"]] == ["enter_arm"]
+    assert status(look, "drug")["status"] == "following"
+    assert [row["arm"] for row in look["quantities"]] == ["usual", "next"]
+    with pytest.raises(InputError, match="no chance of being best"):
+        parse_design(design | {"rules": [FINAL | {"when": "p_best > 0.9"}]})

@@ -7,6 +7,7 @@ from scipy import integrate, special, stats
 from app.design import parse_design
 from app.engine import single
 from app.engine.records import Participant, Report, data_of
+from app.errors import InputError
 from tests.simulation.worlds import Rows, assert_near, document, played
 
 BACKBONES = [
@@ -137,8 +138,40 @@ def test_returning_participants_change_backbone_die_once_and_keep_the_error_rate
     run = played(LINES | {"max_participants": 400}, world, range(20))
     data, (trial, again) = run.cohort.data, np.nonzero(run.cohort.returning.earlier >= 0)
     first = run.cohort.returning.earlier[trial, again]
-    assert len(again) > 1500
+    assert len(again) > 500
     assert (data.main.arm[trial, first] % 2 != data.main.arm[trial, again] % 2).all()
     death = data.day + data.outcomes["y"].exposure
     assert death[trial, first] == pytest.approx(death[trial, again])
     assert_near(Rows(LINES | {"max_participants": 400}, world, 600)("type_i_error", "on_ga"), 0.025)
+
+
+def test_an_arm_is_withheld_while_its_backbone_is_paused():
+    pause = {"name": "unsafe", "when": "look == 1", "then": "pause_arm", "arms": ["ga"], "safety": True}
+    design = document(arms=BACKBONES, factors={"frail": ["no", "yes"]}, rules=[pause])
+    design["looks"] = {"count": "participants", "at": [50]}
+    truth = dict.fromkeys(("ga", "ff", "on_ga", "on_ff"), 0.3)
+    assert set(np.unique(played(design, scenarios(truth), range(5)).cohort.data.main.arm[:, 50:])) == {1, 3}
+
+
+def test_a_nested_domain_closes_with_its_parent():
+    closes = {"name": "closes", "when": "arm == 'a'", "then": "drop_arm"}
+    design = document(arms=DOMAINS, rules=[closes], nested={"second": ["no_a"]})
+    design["looks"] = {"count": "participants", "at": [50]}
+    run = played(design, scenarios(dict.fromkeys(("no_a", "a", "no_b", "b"), 0.3)), range(5))
+    assert (run.cohort.data.main.assigned == 50).all()
+    assert not run.state.awaits_final.any()
+
+
+@pytest.mark.parametrize(
+    ("design", "cause"),
+    [
+        (LINES | {"blinding": "double"}, "first line's backbone"),
+        (LINES | {"factors": LINES["factors"] | {"line": ["first", "second", "third"]}}, "two lines"),
+        (document(arms=DOMAINS, nested={"second": ["a"]}, blinding="double"), "earlier arm"),
+        (document(arms=DOMAINS, nested={"first": ["b"]}), "earlier domain"),
+        (document(arms=DOMAINS[:3]), "needs a control and another arm"),
+    ],
+)
+def test_what_would_leak_or_cannot_run_is_refused(design, cause):
+    with pytest.raises(InputError, match=cause):
+        parse_design(design)

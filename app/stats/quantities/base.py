@@ -30,6 +30,8 @@ class Standing(NamedTuple):
     """[T]: the most participants that the trial will have."""
     capacity: Floats | None = None
     """[T, A]: the most that each arm will have in its present stage."""
+    following: Bools | None = None
+    """[T, P, A]: the arms that are still judged, but are no longer contenders."""
 
 
 class BaseQuantity(Part):
