@@ -7,11 +7,14 @@ from importlib.resources import files
 from io import StringIO
 from typing import Any, TypeVar
 
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from app.conduct.errors import NotFoundError
 from app.design import Design, parse_design
+from app.design.rules import Rule
 from app.errors import InputError, inside
 
 Document = TypeVar("Document")
@@ -41,7 +44,11 @@ def parsed(field: str, text: str, read: Callable[[str], Document]) -> Document:
 
 def design_text(design: Design) -> str:
     """Without its defaults, wherever that leaves the design as it is."""
-    brief = design.model_dump(mode="json", exclude_none=True, exclude_defaults=True)
+    brief = _without_defaults(design, design.document)
+    # The policy's own rules follow its settings. Written out, they would stay behind when those are edited.
+    implied = [Rule.model_validate(each) for each in getattr(design.allocation, "rules", ())]
+    if own := [text for rule, text in zip(design.rules, brief.pop("rules", ()), strict=True) if rule not in implied]:
+        brief["rules"] = own
     try:
         return as_text(brief if parse_design(brief).hash == design.hash else design.document)
     except InputError:
@@ -66,6 +73,22 @@ def blank_scenarios(design: Design) -> str:
     """A start, whose true values are left for the statistician to give."""
     truth = {name: dict.fromkeys(design.layout.arms, "?") for name in design.analysed_endpoints}
     return as_text({"accrual": {"per_day": 1}, "scenarios": {"no_effect": {"truth": truth}}})
+
+
+def _without_defaults(part: Any, written: Any) -> Any:
+    """Pydantic's own `exclude_defaults` compares parts with ==, which fails on the arrays that they cache."""
+    if isinstance(part, BaseModel) and isinstance(written, dict):
+        optional = {name: each for name, each in type(part).model_fields.items() if not each.is_required()}
+        defaults = {
+            name: to_jsonable_python(each.default, exclude_none=True, fallback=str) for name, each in optional.items()
+        }
+        changed = {name: each for name, each in written.items() if each != defaults.get(name)}
+        return {name: _without_defaults(getattr(part, name, None), each) for name, each in changed.items()}
+    if isinstance(part, dict) and isinstance(written, dict):
+        return {name: _without_defaults(part.get(name), each) for name, each in written.items()}
+    if isinstance(part, tuple) and isinstance(written, list):
+        return list(map(_without_defaults, part, written))
+    return written
 
 
 def _styled(value: Any, depth: int) -> Any:

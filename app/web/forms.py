@@ -189,10 +189,15 @@ def _placed(problem: Problem, fields: Sequence[Field]) -> dict[str, Any]:
     own = next((each for each in fields if f"{problem.field}.".startswith(f"{each.name}.")), None)
     if own is None:
         return {"field": None, "line": None, "text": sentence(str(problem))}
-    if own.kind == "document":
+    if own.kind in ("document", "file"):
         inner = replace(problem, field=problem.field.removeprefix(own.name).lstrip("."))
         cause = str(replace(inner, line=None))
-        return {"field": own.name, "line": problem.line, "text": f"{own.label}: {inner}", "cause": cause}
+        return {
+            "field": own.name,
+            "line": problem.line if own.kind == "document" else None,
+            "text": f"{own.label}: {inner}",
+            "cause": cause,
+        }
     text = problem.cause if problem.cause == own.missing else f"{own.label.rstrip('?')}: {problem.cause}"
     return {"field": own.name, "line": None, "text": sentence(text)}
 

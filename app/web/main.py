@@ -5,6 +5,7 @@ from pkgutil import iter_modules
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
+from fastapi.responses import RedirectResponse
 from starlette.exceptions import HTTPException
 
 from app.web import pages
@@ -19,6 +20,7 @@ def add_pages(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     async def no_such_page(request: Request, error: HTTPException) -> Response:
         if "text/html" in request.headers.get("accept", "") and not request.url.path.startswith("/api/"):
-            return secured(refusal(request, error))
+            # A button's address, reached by logging in again or from the browser's history.
+            return secured(RedirectResponse("/", 303) if error.status_code == 405 else refusal(request, error))
         response: Response = await as_problem(request, error)
         return response
