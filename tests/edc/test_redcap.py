@@ -10,6 +10,7 @@ from sqlalchemy import select
 
 from app.cli.init import initialise
 from app.conduct.tables import metadata
+from app.conduct.tables.edc import redcap
 from app.edc.redcap import client, connections
 from app.infra.settings import Settings
 from tests.api.client import ARMS, CONTROL, GOOD, POOR, Trial, design, expect
@@ -73,6 +74,19 @@ def test_from_a_saved_form_to_new_probabilities_with_real_workers(project, tmp_p
         assert trial.table() == pytest.approx({CONTROL: 0.1, GOOD: 0.8, POOR: 0.1})
         assert trial.read("/audit/verification")["intact"]
     assert TOKEN not in deployment.log.read_text()
+
+
+@one_database
+def test_after_an_outage_only_the_last_days_records_are_randomized(trial, project, service, work):
+    connect(trial, project)
+    project.save("new", **ENTRY)
+    project.save("old", **ENTRY)
+    project.changed["old"] = datetime.now(UTC) - timedelta(days=3)
+    with service.database.write() as connection:
+        connection.execute(redcap.update().values(pulled_at=datetime.now(UTC) - timedelta(days=5)))
+    work()
+    assert list(allocated(trial)) == ["new"]
+    assert "save it again" in problems(trial)["old"]
 
 
 def test_who_is_randomized(trial, project, work):

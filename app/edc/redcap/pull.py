@@ -22,7 +22,7 @@ from app.errors import InputError
 
 OVERLAP = timedelta(hours=24)
 """Each pull reaches back this far before the last, which covers any time zone that REDCap's clock may be in."""
-RETRY = timedelta(minutes=1)
+RETRY, LATE = timedelta(minutes=1), timedelta(hours=1)
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +63,10 @@ def _pull(service: Service, row: Record, began: datetime) -> dict[str, Any]:
         table = of_records(records, mapping.wanted(*more), [*mapping.fields(*more), EVENT[0], INSTANCE[0]])
         fields, randomized = Fields(table, mapping), dict[str, Any]()
         if settings.randomize:
-            randomized = Randomizer(service, trial, settings.randomize, fields, project).run(set(recent))
+            # After an outage `recent` reaches far back, to patients who may be long gone.
+            late = row["pulled_at"] and began - row["pulled_at"] > timedelta(minutes=settings.every_minutes) + LATE
+            lately = project.ids(began - OVERLAP) if late else recent
+            randomized = Randomizer(service, trial, settings.randomize, fields, project).run(set(lately))
     if randomized.get("randomized"):
         trial = Trial.read(service, trial.id)
     if randomized.get("unwritten"):
