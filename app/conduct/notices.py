@@ -41,6 +41,7 @@ EVENTS = {
     "design.amended": Event("The design has a new version.", OVERSIGHT),
     "participant.unblinded": Event("A participant was unblinded in an emergency.", OVERSIGHT),
     "blind.broken": Event("An accidental unblinding has been reported.", OVERSIGHT),
+    "kit.expiring": Event("Kits at a site are about to expire.", OVERSIGHT),
     "role.requested": Event("A role waits for a second person's approval.", OVERSIGHT),
     "role.approved": Event("A role has been approved.", OVERSIGHT),
     "lock.set": Event("The database has been locked.", EVERYONE),
