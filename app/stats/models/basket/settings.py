@@ -79,7 +79,7 @@ class Settings(Part):
         sd = priors.sd if isinstance(priors.sd, float) else 0
         each = outcomes / (2 * self.unit) ** 2
         information = np.maximum(each.max(1), (each / (1 + each * sd**2)).sum(1) * (priors.exchangeable > 0)).max(1)
-        step = (information + min(priors.mean[1], priors.alone[1], sd or np.inf) ** -2) ** -0.5
+        step = (information + max(min(priors.mean[1], priors.alone[1], sd or np.inf), 1e-9) ** -2) ** -0.5
         step /= 1.3 if precision.sampled >= SIMULATED.sampled else 2.5
         return np.asarray(np.ceil(np.log(WIDEST_STEP / step) / np.log(REFINEMENT)).clip(1, FINEST).astype(int))
 
