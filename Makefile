@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 UV ?= $(BIN)/uv
 COMPILE := $(UV) pip compile pyproject.toml --quiet --universal --python-version 3.11 --generate-hashes --no-header
 
-.PHONY: demo test test-install lint lock
+.PHONY: demo test test-install fuzz lint reference lock
 
 demo: .venv/.runtime
 	@$(BIN)/equipoise demo $(ARGS)
@@ -15,6 +15,13 @@ test: .venv/.dev
 
 test-install: .venv/.dev
 	$(BIN)/pytest -m installation tests/packaging
+
+# The searches of `make test`, but longer. `make fuzz SEED=7` tries other inputs.
+fuzz: .venv/.dev
+	FUZZ_EFFORT=$(or $(EFFORT),20) FUZZ_SEED=$(or $(SEED),2) $(BIN)/pytest -s tests/fuzz $(ARGS)
+
+reference: .venv/.runtime
+	$(BIN)/python -m docs.reference.generate
 
 lint: .venv/.dev
 	$(BIN)/ruff check

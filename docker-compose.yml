@@ -11,6 +11,7 @@ x-equipoise: &equipoise
     EQUIPOISE_DATABASE_URL: postgresql+psycopg://equipoise:${POSTGRES_PASSWORD:?set it in .env}@postgres:5432/equipoise
     EQUIPOISE_BROKER_URL: redis://redis:6379/0
     EQUIPOISE_SECRET_KEY: ${EQUIPOISE_SECRET_KEY:?set it in .env}
+    EQUIPOISE_PUBLIC_URL: ${EQUIPOISE_PUBLIC_URL:-}
     EQUIPOISE_SMTP_URL: ${EQUIPOISE_SMTP_URL:-}
     EQUIPOISE_MAIL_FROM: ${EQUIPOISE_MAIL_FROM:-}
     EQUIPOISE_MAIL_TO: ${EQUIPOISE_MAIL_TO:-}

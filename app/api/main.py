@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from app.api import routes
 from app.api.problems import ProblemDetails, handle_errors
 from app.api.routing import AccessLog
+from app.api.turns import TakeTurns
 from app.conduct.health import alive
 from app.conduct.service import Service, open_service
 from app.infra.logs import configure_logs
@@ -44,6 +45,7 @@ def create_app(service: Service) -> FastAPI:
     # FastAPI's own documentation pages would load scripts from other hosts.
     app = Api(title="Equipoise", version=version("equipoise"), docs_url=None, redoc_url=None)
     app.state.service = service
+    app.add_middleware(TakeTurns)
     app.add_middleware(AccessLog)
     handle_errors(app)
     # Routes are tried in order, so the busiest go first.

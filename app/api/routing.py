@@ -12,6 +12,10 @@ from fastapi.routing import APIRoute
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_BODY_BYTES = 16 * 2**20
+MAX_VALUES = 250_000
+"""In a JSON body, unless its route's `openapi_extra` gives another number under `OWN_MAX_VALUES`."""
+OWN_MAX_VALUES = "x-max-values"
+MAX_KEYS = 10_000
 
 log = logging.getLogger(__name__)
 
@@ -29,8 +33,12 @@ class StrictRequest(Request):
 
     async def json(self) -> Any:
         """NaN is read, so that the field or the row that holds it can be named."""
+        body, most = await self.body(), (self.scope["route"].openapi_extra or {}).get(OWN_MAX_VALUES, MAX_VALUES)
+        # Parsed, `{},` takes over 20 times its size, and each bad value becomes an error.
+        if sum(map(body.count, b",[{")) > most:
+            raise HTTPException(413, f"The body has more than the limit of {most:,} values.")
         try:
-            return json.loads(await self.body(), object_pairs_hook=_without_repeats)
+            return json.loads(body, object_pairs_hook=_without_repeats)
         except ValueError as error:
             raise HTTPException(422, f"The body is not valid JSON: {error}") from None
         except RecursionError:
@@ -76,6 +84,8 @@ def _limit(size: int) -> None:
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(pairs) > MAX_KEYS:
+        raise HTTPException(413, f"An object has more than the limit of {MAX_KEYS:,} keys.")
     mapping = dict(pairs)
     if len(mapping) < len(pairs):
         raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} is repeated")

@@ -1,6 +1,7 @@
 """The mapping document: which field of a file or of an EDC feeds which endpoint, visit or factor."""
 
 import re
+from functools import cache
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
 
@@ -19,6 +20,7 @@ def _decided(raw: Any) -> Any:
     return str(raw) if isinstance(raw, bool) else raw
 
 
+@cache  # Listing the zones reads every file of theirs.
 def _zone(name: str) -> str:
     if name != "UTC" and name not in available_timezones():
         raise ValueError(f"{name!r:.80} is not a time zone's name, such as Europe/London")

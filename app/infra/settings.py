@@ -13,22 +13,37 @@ ADDRESS_PATTERN = r"^[A-Za-z0-9_+'-]+(\.[A-Za-z0-9_+'-]+)*@[A-Za-z0-9-]+(\.[A-Za
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX, env_ignore_empty=True, frozen=True, use_attribute_docstrings=True
+    )
 
     data_dir: Path = Path("equipoise-data")
+    """Holds the database, the broker and the key, unless the next three are set."""
     database_url: str | None = Field(None, pattern=r"^(postgresql(\+psycopg)?|sqlite)://", repr=False)
+    """`postgresql://user:password@host/database`; by default, SQLite."""
     broker_url: str | None = Field(None, repr=False)
+    """`redis://host:6379/0`; by default, SQLite."""
     secret_key: SecretStr | None = Field(None, min_length=32)
+    """At least 32 characters, the same for every process, and required with a database URL."""
     tick_seconds: float = Field(1, gt=0)
+    """How often the scheduler asks what is due."""
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
     idle_minutes: float = Field(15, gt=0, le=720)
-    public_url: str | None = Field(None, pattern=r"^https?://[^/\s]+/?$")  # Where people reach the pages.
+    """After which a person's session ends."""
+    public_url: str | None = Field(None, pattern=r"^https?://[^/\s]+/?$")
+    """Where people reach the pages. With it, an invitation is a link."""
     smtp_url: str | None = Field(None, pattern=r"^smtps?://[^/]+/?$", repr=False)
+    """`smtp://user:password@host:587`, or `smtps://`. Without it, no mail is sent."""
     mail_from: str | None = Field(None, pattern=ADDRESS_PATTERN)
-    mail_to: str = ""  # The domains and addresses that may be written to, between commas.
+    """The sender's address."""
+    mail_to: str = ""
+    """The domains and addresses that may be written to, between commas."""
     alerts_to: str | None = Field(None, pattern=ADDRESS_PATTERN)
-    webhook_urls: str = ""  # The URLs that may be called, between commas.
+    """The address that is told of lock-outs and resets."""
+    webhook_urls: str = ""
+    """The URLs that may be called, between commas."""
     checkpoint_file: Path | None = None
+    """Where the worker appends the audit logs' checkpoints."""
 
     @model_validator(mode="after")
     def _has_key(self) -> Self:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, SkipValidation, StrictBool
 from sqlalchemy import select
 
 from app.api.calls import After, Answer, Call, Limit, Page, allow, router
+from app.api.routing import OWN_MAX_VALUES
 from app.conduct import allocations, entries, outcomes, tables
 from app.conduct.inputs import Identity, Input, Name, Reason
 from app.conduct.listings import page
@@ -133,7 +134,7 @@ def list_allocations(
     return call.answer(Page[ListedAllocation], page(call.service, query, tables.allocations.c.number, after, limit))
 
 
-@routes.post("/trials/{trial}/outcomes", response_model=Receipt)
+@routes.post("/trials/{trial}/outcomes", response_model=Receipt, openapi_extra={OWN_MAX_VALUES: 20 * MAX_OUTCOMES})
 def post_outcomes(call: Annotated[Call, allow(Permission.POST_OUTCOMES)], body: Outcomes) -> Response:
     """A bad row is listed in `rejected`, and the others are stored."""
     receipt = outcomes.post_outcomes(call.service, actor=call.actor, trial=call.trial, rows=body.outcomes)
