@@ -81,6 +81,8 @@ def flow(meeting: Meeting, by_arm: bool) -> Iterator[Block]:
 def baseline(meeting: Meeting, by_arm: bool) -> Iterator[Block]:
     columns, rows = _columns(meeting, by_arm), []
     for name in meeting.design.factors:
+        if not by_arm and meeting.design.lines and name == meeting.design.lines.previous:
+            continue  # At a later line it is the backbone that the participant was randomized to.
         values = [meeting.everybody.factors[name][own] for _, own in columns.values()]
         heading = meeting.names.say(name)
         if levels := meeting.design.layout.levels(name):
