@@ -15,6 +15,7 @@ from app.cli.files import read_file
 from app.cli.init import initialise
 from app.cli.rehearsal import Rehearsal
 from app.cli.serve import embedded
+from app.cli.showcase import Showcase
 from app.design import read_design
 from app.infra.settings import Settings
 from app.simulation.checks import read_scenarios
@@ -31,7 +32,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     design = read_file(EXAMPLE / "design.yaml", read_design)
-    scenario = read_file(EXAMPLE / "scenarios.yaml", lambda text: read_scenarios(text, design)).complete(SCENARIO)
+    scenarios = read_file(EXAMPLE / "scenarios.yaml", lambda text: read_scenarios(text, design))
+    scenario, showcase = scenarios.complete(SCENARIO), Showcase()
     rates = ", ".join(f"{arm} {rate:.0%}" for arm, rate in scenario.truth[design.primary_endpoint].items())
     print(f"{design.title}\nThe true death rates, which the service does not know: {rates}.", flush=True)
     for number in (signal.SIGINT, signal.SIGTERM):  # A shell's background job starts out deaf to the first.
@@ -41,13 +43,15 @@ def run(arguments: argparse.Namespace) -> int:
         # Whatever the environment says, the demo must never reach a real deployment's database or broker.
         settings = Settings.model_construct(data_dir=folder, tick_seconds=0.25, log_level="WARNING")
         token = initialise(settings, admin="demo")
-        url = stack.enter_context(embedded(settings, port=arguments.port))
+        url = stack.enter_context(embedded(settings, port=arguments.port, build=showcase.build))
         http = stack.enter_context(httpx.Client(base_url=url, timeout=60, trust_env=False))
         print(f"The API, a worker and the scheduler are running at {url}.", flush=True)
         rehearsal = Rehearsal(Client(http, "demo", token), design, scenario, seed=1)
         _play(rehearsal)
         _point(url, rehearsal)
         if not arguments.exit:
+            showcase.furnish(design, scenarios, SCENARIO)
+            print(f"\nSee the trial as each role, in your browser\n  {url}/demo")
             print("\nThe service stays up until Ctrl-C, which also deletes its data.", flush=True)
             with suppress(KeyboardInterrupt):
                 signal.pause()
