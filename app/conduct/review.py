@@ -5,9 +5,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 import orjson
-from sqlalchemy import ColumnElement, Table, or_, select, union_all
+from sqlalchemy import ColumnElement, Select, Table, or_, select, union_all
 
 from app.conduct.chain import OPEN_SUBJECTS, blinded
+from app.conduct.finding import BLOCK, Stretch, stretches
 from app.conduct.listings import page
 from app.conduct.roles import Actor
 from app.conduct.service import Service
@@ -37,6 +38,16 @@ class Search:
             found.append(log.c.at < _as_stored(self.until))
         return found
 
+    def may_match(self, stretch: Stretch, unblinded: bool) -> bool:
+        subject = stretch.action.partition(".")[0]
+        return (
+            (unblinded or subject in OPEN_SUBJECTS or not (self.action or self.actor))
+            and (self.action or subject).lower() in (subject, stretch.action)
+            and (self.actor or "").casefold() in stretch.actor.casefold()
+            and (not self.since or stretch.last_at >= _as_stored(self.since))
+            and (not self.until or stretch.first_at < _as_stored(self.until))
+        )
+
 
 def audit_entries(
     service: Service,
@@ -56,7 +67,11 @@ def audit_entries(
         query = query.where(audit.c.number.in_(union_all(*own)))
     if not actor.unblinded and (search.action or search.actor or participant):
         query = query.where(_IS_OPEN)
-    found = page(service, query, audit.c.number, after, limit, newest_first=newest_first)
+    if participant or search == Search():
+        found = page(service, query, audit.c.number, after, limit, newest_first=newest_first)
+    else:
+        likely = [each for each in stretches(service, trial) if search.may_match(each, actor.unblinded)]
+        found = _page_within(service, query, likely, after, limit, newest_first)
     shown = (lambda entry: entry | {"content": orjson.loads(entry["content"])}) if actor.unblinded else blinded
     return found | {"items": list(map(shown, found["items"]))}
 
@@ -65,6 +80,27 @@ def access_entries(service: Service, trial: str, search: Search, after: int | No
     """A trial's views, or with an empty `trial` the accounts' events."""
     query = select(access_log).filter_by(trial=trial).where(*search.conditions(access_log))
     return page(service, query, access_log.c.number, after, limit)
+
+
+def _page_within(
+    service: Service,
+    query: Select[*tuple[Any, ...]],
+    likely: list[Stretch],
+    after: int | None,
+    limit: int,
+    newest_first: bool,
+) -> dict[str, Any]:
+    """As `page`, reading only these stretches, a block at a time."""
+    spans: dict[int, tuple[int, int]] = {}
+    for each in likely:
+        first, last = spans.get(each.first // BLOCK, (each.first, each.last))
+        spans[each.first // BLOCK] = min(first, each.first), max(last, each.last)
+    items: list[dict[str, Any]] = []
+    for first, last in sorted(spans.values(), reverse=newest_first):
+        if len(items) <= limit and (after is None or (first < after if newest_first else last > after)):
+            own = query.where(audit.c.number.between(first, last))
+            items += page(service, own, audit.c.number, after, limit + 1, newest_first=newest_first)["items"]
+    return {"items": items[:limit], "next": items[limit - 1]["number"] if len(items) > limit else None}
 
 
 def _as_stored(moment: datetime) -> str:

@@ -1,5 +1,6 @@
 """The list of participants, one participant's record, and their outcomes."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, time, timedelta
@@ -11,6 +12,7 @@ from app.api.calls import After
 from app.api.routes.edc import download_allocations
 from app.conduct import allocations, outcomes, tables
 from app.conduct.errors import NotFoundError
+from app.conduct.finding import allocations_like
 from app.conduct.inputs import Name
 from app.conduct.participant_history import history_of
 from app.conduct.roles import Permission
@@ -21,7 +23,7 @@ from app.web.forms import Field, Form, Values
 from app.web.records import ParticipantId
 from app.web.rendering import words
 from app.web.routing import FORM, router
-from app.web.visits import Visit, needs
+from app.web.visits import ROWS, Visit, needs
 
 routes = router()
 Reader = Annotated[Visit, needs(Permission.VIEW_ALLOCATIONS)]
@@ -47,7 +49,9 @@ def participants_page(visit: Reader, find: Annotated[str, Query(max_length=128)]
     if find and records.allocations_of(visit, find, required=False):
         return visit.go("participant", participant=find)
     if find:
-        query = query.where(tables.allocations.c.participant.icontains(find, autoescape=True))
+        numbers = allocations_like(visit.service, visit.trial, find, visit.actor.site)
+        earlier = numbers if after is None else numbers[: bisect_left(numbers, after)]
+        query = query.where(tables.allocations.c.number.in_(earlier[-ROWS - 1 :]))
     found = visit.newest(query, tables.allocations.c.number, after)
     several = len(visit.design.domains) > 1 or bool(visit.design.lines)
     return visit.show("participants", found=found, find=find, several=several)
