@@ -25,7 +25,7 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def wait_until(condition, what, *, seconds=60, ignoring=()):
+def wait_until(condition, what, *, seconds=60, ignoring=(), pause=0.05):
     """Poll `condition` and return its first true value."""
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
@@ -34,7 +34,7 @@ def wait_until(condition, what, *, seconds=60, ignoring=()):
                 return value
         except ignoring:
             pass
-        time.sleep(0.05)
+        time.sleep(pause)
     raise TimeoutError(f"waited {seconds} s for {what}")
 
 
@@ -48,7 +48,7 @@ def program(name):
 
 class Postgres:
     def __init__(self, folder):
-        self.folder, self.port = folder, free_port()
+        self.folder, self.port, self.process = folder, free_port(), None
         # PostgreSQL refuses to run as root.
         self.options = {"cwd": folder, "stdout": subprocess.DEVNULL, "user": "nobody" if os.geteuid() == 0 else None}
         if self.options["user"]:
@@ -57,9 +57,15 @@ class Postgres:
         subprocess.run(command, check=True, **self.options)
 
     def start(self):
+        """After a kill, a new server exits until the old one's children have."""
         command = [program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
-        self.process = subprocess.Popen(command, stderr=subprocess.DEVNULL, **self.options)
-        wait_until(lambda: self._execute("SELECT 1"), "PostgreSQL", ignoring=psycopg.OperationalError)
+
+        def answers():
+            if self.process is None or self.process.poll() is not None:
+                self.process = subprocess.Popen(command, stderr=subprocess.DEVNULL, **self.options)
+            return self._execute("SELECT 1")
+
+        wait_until(answers, "PostgreSQL", seconds=180, ignoring=psycopg.OperationalError)
 
     def stop(self):
         self.process.send_signal(signal.SIGINT)

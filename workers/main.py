@@ -70,11 +70,13 @@ def _worker_ready(**_: object) -> None:
             _repeat("checkpoint", partial(checkpoints.append, service, settings.checkpoints, {}), checkpoints.SECONDS)
     else:
         os.nice(19)
+    log.info("ready", extra={"fields": {"process": os.getpid()}})
 
 
 @signals.beat_init.connect
 def _scheduler_ready(**_: object) -> None:
     _repeat("heartbeat", partial(health.beat, service, "scheduler"), health.HEARTBEAT.total_seconds())
+    log.info("ready", extra={"fields": {"process": os.getpid()}})
 
 
 def _repeat(name: str, task: Callable[[], None], seconds: float) -> None:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from fastapi import FastAPI, Response
 from pydantic import BaseModel
 
-from app.api import routes
+from app.api import metrics, routes
 from app.api.problems import ProblemDetails, handle_errors
 from app.api.routing import AccessLog
 from app.api.turns import TakeTurns
@@ -46,7 +46,8 @@ def create_app(service: Service) -> FastAPI:
     app = Api(title="Equipoise", version=version("equipoise"), docs_url=None, redoc_url=None)
     app.state.service = service
     app.add_middleware(TakeTurns)
-    app.add_middleware(AccessLog)
+    app.state.metrics = metrics.Metrics(service)
+    app.add_middleware(AccessLog, observe=app.state.metrics.observe)
     handle_errors(app)
     # Routes are tried in order, so the busiest go first.
     for module in sorted(iter_modules(routes.__path__), key=lambda each: each.name != "participants"):
@@ -61,6 +62,7 @@ def create_app(service: Service) -> FastAPI:
             return Health(status="down", **parts)
         return Health(status="ok" if all(parts.values()) else "degraded", **parts)
 
+    app.include_router(metrics.routes)
     add_pages(app)
     return app
 

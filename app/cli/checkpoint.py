@@ -29,7 +29,8 @@ def run(arguments: argparse.Namespace) -> int:
                 return 0
             kept = checkpoints.read(arguments.file)
             findings = checkpoints.check(service, kept)
-    print(*findings or [f"It agrees with all {len(kept)} checkpoints, signed by the key {kept[0].key}."], sep="\n")
+    keys = " and then ".join(dict.fromkeys(each.key for each in kept))
+    print(*findings or [f"It agrees with all {len(kept)} checkpoints, signed by the key {keys}."], sep="\n")
     return 1 if findings else 0
 
 
@@ -39,4 +40,4 @@ def _check_export(path: Path, file: Path) -> tuple[list[checkpoints.Checkpoint],
         if not (kept := [each for each in checkpoints.read(file) if each.trial == trial]):
             raise InputError(f"{file} holds no checkpoint of the trial {trial}")
         allocations = sum(1 for _ in export.records("allocations"))
-        return kept, list(checkpoints.compare(kept, kept[0].key, export.records("audit"), allocations))
+        return kept, list(checkpoints.compare(kept, {each.key for each in kept}, export.records("audit"), allocations))

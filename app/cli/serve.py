@@ -86,8 +86,9 @@ def _supervised(role: Sequence[str], settings: Settings) -> Iterator[None]:
 
     def supervise() -> None:
         while not ended.is_set():
-            # In a session of its own, a child does not get the terminal's Ctrl-C. Closing its pipe ends it.
-            with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment, start_new_session=True) as child:
+            # In a group of its own, a child does not get the terminal's Ctrl-C. Closing its pipe ends it. It stays
+            # in our session, since Linux shares the CPU among sessions first, and only then heeds `nice`.
+            with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment, process_group=0) as child:
                 while not ended.wait(RESTART_SECONDS):
                     if child.poll() is not None:
                         log.error("child died", extra={"fields": {"role": role[0], "code": child.returncode}})

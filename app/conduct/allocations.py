@@ -13,6 +13,7 @@ from app.conduct import cohorts, regimens, stock
 from app.conduct.errors import ConflictError, LikelyDuplicateError
 from app.conduct.history import History, Record, changing, read_trial
 from app.conduct.in_force import InForce, design_of, in_force, secret_of, store_tallies, tally_reader
+from app.conduct.retired_keys import all_keys
 from app.conduct.roles import Actor
 from app.conduct.service import Service
 from app.conduct.sites import size_key
@@ -121,7 +122,7 @@ def identity_hash(history: History, identity: Mapping[str, str] | None) -> str |
     if not identity:
         return None
     details = sorted((plain(name), plain(value)) for name, value in identity.items())
-    key = history.service.key.derive(f"identity:{history.trial['id']}")
+    key = all_keys(history.service, history.connection)[0].derive(f"identity:{history.trial['id']}")
     return hmac.digest(key, orjson.dumps(details), "sha256")[:16].hex()
 
 

@@ -3,8 +3,9 @@
 Whoever can write to the database can rewrite a whole chain or cut off its end, but cannot make it fit a checkpoint.
 """
 
+import errno
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from pathlib import Path
 
 import orjson
@@ -15,6 +16,7 @@ from app.conduct import access_log
 from app.conduct.chain import GENESIS, entry_hash
 from app.conduct.history import Record
 from app.conduct.inputs import Input, problems
+from app.conduct.retired_keys import all_keys
 from app.conduct.service import Service
 from app.conduct.tables import access, allocations, audit, trials
 from app.errors import InputError, Problem
@@ -60,9 +62,11 @@ def make(service: Service, trial: str | None = None) -> list[Checkpoint]:
 def append(service: Service, path: Path, written: dict[str, str]) -> None:
     """Add a line for each log whose head is not the one in `written`, which a caller may keep between calls."""
     if new := [each for each in make(service) if written.get(each.trial) != each.head]:
-        with path.open("ab") as file:
-            file.write("".join(f"{each.model_dump_json()}\n" for each in new).encode())
-            file.flush()
+        lines = "".join(f"{each.model_dump_json()}\n" for each in new).encode()
+        with path.open("ab", buffering=0) as file:
+            if (count := file.write(lines)) < len(lines):  # Half a line would make the whole file unreadable.
+                file.truncate(file.tell() - count)
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), path)
             os.fsync(file.fileno())
         written.update({each.trial: each.head for each in new})
 
@@ -84,18 +88,19 @@ def check(service: Service, checkpoints: Sequence[Checkpoint]) -> list[str]:
     """What is wrong with the database."""
     findings: list[str] = []
     with service.database.snapshot() as connection:
+        keys = {key.public for key in all_keys(service, connection)}
         for log in sorted({each.trial for each in checkpoints}):
             count = connection.scalar(select(func.count()).where(allocations.c.trial == log)) or 0
             own = [each for each in checkpoints if each.trial == log]
-            findings += compare(own, service.key.public, _entries(connection, log), count)
+            findings += compare(own, keys, _entries(connection, log), count)
     return findings
 
 
-def compare(checkpoints: Sequence[Checkpoint], key: str, log: Iterable[Record], count: int) -> Iterator[str]:
+def compare(checkpoints: Sequence[Checkpoint], keys: Set[str], log: Iterable[Record], count: int) -> Iterator[str]:
     """One log's checkpoints against its entries, whose stored hashes prove nothing, and its number of allocations."""
     genuine = []
     for each in checkpoints:
-        if each.key == key and is_signed(each.statement, each.signature, key):
+        if each.key in keys and is_signed(each.statement, each.signature, each.key):
             genuine.append(each)
         else:
             yield f"{each.name}: it was changed, or was not signed by this server."

@@ -18,11 +18,15 @@ def beat(service: Service, process: str) -> None:
         connection.execute(service.database.upsert(heartbeats), {"process": process, "at": now})
 
 
-def alive(service: Service) -> dict[str, bool]:
+def heard_from(service: Service) -> set[str]:
     recent = select(heartbeats.c.process).where(heartbeats.c.at > datetime.now(UTC) - SILENCE)
+    with service.database.read() as connection:
+        return set(connection.scalars(recent))
+
+
+def alive(service: Service) -> dict[str, bool]:
     try:
-        with service.database.read() as connection:
-            seen = {"database", *connection.scalars(recent)}
+        seen = {"database", *heard_from(service)}
     except SQLAlchemyError:
         seen = set()
     parts = {part: part in seen for part in ("database", "worker", "scheduler")}

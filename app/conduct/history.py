@@ -1,7 +1,7 @@
 """One ordered history per trial: every change takes the trial's lock and the next number, and is audited."""
 
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import cache
@@ -16,7 +16,7 @@ from app.conduct.errors import ConflictError, NotFoundError
 from app.conduct.roles import Actor
 from app.conduct.service import Service
 from app.conduct.tables import audit, trials
-from app.infra.prepared import Prepared
+from app.infra.prepared import Prepared, Write, run_together
 
 Record = Mapping[Any, Any]
 
@@ -49,13 +49,25 @@ class History:
     """
 
     def __init__(self, service: Service, connection: Connection, trial: Record, actor: Actor) -> None:
-        self.service, self.connection, self.actor = service, connection, actor
+        self.service, self._connection, self.actor = service, connection, actor
         self.trial: dict[str, Any] = dict(trial)
         self.now = trial_time(service, trial)
         self.jobs: list[tuple[int, str]] = []
         self._entries: list[tuple[int, str, dict[str, Any]]] = []
         self._rows: dict[Table, list[dict[str, Any]]] = {}
         self._trial_changes: dict[str, Any] = {}
+        self._deferred: list[Write] = []
+
+    @property
+    def connection(self) -> Connection:
+        if self._deferred:
+            writes, self._deferred = self._deferred, []
+            run_together(self._connection, writes)
+        return self._connection
+
+    def defer(self, statement: Prepared, batch: Sequence[Record]) -> None:
+        """Write this with the new rows, or before `connection` is next asked for. Never defer two writes of a row."""
+        self._deferred.append((statement, batch))
 
     def begin(self, action: str, **notes: Any) -> None:
         if self.trial["locked_at"] and action.startswith(_DATA) and action != _EMERGENCY:
@@ -72,14 +84,18 @@ class History:
         content.setdefault("added", {})[str(table.name)] = row
         return row
 
-    def change(self, table: Table, row: Record, **values: Any) -> None:
+    def change(self, table: Table, row: Record, *, deferred: bool = False, **values: Any) -> None:
         """Change a row that is stored already, in a table that is not append-only."""
         change = {"table": table.name, "entry": row["entry"], "old": {name: row[name] for name in values}}
         self._entries[-1][2].setdefault("changed", []).append(change | {"new": values})
         if table is trials:
             self.keep(**values)
+            return
+        batch = [values | {"of_trial": self.trial["id"], "of_entry": row["entry"]}]
+        if deferred:
+            self.defer(_update(table), batch)
         else:
-            _update(table).run(self.connection, [values | {"of_trial": self.trial["id"], "of_entry": row["entry"]}])
+            _update(table).run(self.connection, batch)
 
     def keep(self, **values: Any) -> None:
         """Set columns of the trial's row that need no entry of their own, such as running totals."""
@@ -94,10 +110,10 @@ class History:
             self._rows.setdefault(audit, []).append(entry | {"hash": self.trial["head"]})
             if action in notices.EVENTS:
                 notices.announce(self.service, self.connection, self.trial, action, self.now)
-        for table, rows in self._rows.items():
-            _insert(table).run(self.connection, rows)
+        writes = [*self._deferred, *((_insert(table), rows) for table, rows in self._rows.items())]
         if self._trial_changes:
-            _UPDATE.run(self.connection, [{"trial": self.trial["id"], **self._trial_changes}])
+            writes.append((_UPDATE, [{"trial": self.trial["id"], **self._trial_changes}]))
+        run_together(self._connection, writes)
 
 
 @contextmanager

@@ -254,7 +254,7 @@ def _some_tallies(count: int) -> Prepared:
 def store_tallies(history: History, values: Mapping[str, Sequence[int]]) -> None:
     if values:
         rows = [{"trial": history.trial["id"], "key": key, "value": value} for key, value in values.items()]
-        _prepared(history.service.database.upsert(tallies)).run(history.connection, rows)
+        history.defer(_prepared(history.service.database.upsert(tallies)), rows)
 
 
 def secret_of(service: Service, trial: Record) -> bytes:

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -27,10 +28,7 @@ log = logging.getLogger(__name__)
 def start_due_looks(service: Service, resting: dict[str, float] | None = None) -> None:
     """A caller that keeps `resting` between calls spends a bounded share of its time on each large, busy trial."""
     resting = {} if resting is None else resting
-    with service.database.read() as connection:
-        unlocked = select(trials.c.id).filter_by(locked_at=None)
-        active = connection.scalars(unlocked.where(trials.c.activated_at.is_not(None))).all()
-    for trial in active:
+    for trial in active_trials(service):
         if time.monotonic() >= resting.get(trial, 0):
             began = time.thread_time()
             try:
@@ -39,6 +37,32 @@ def start_due_looks(service: Service, resting: dict[str, float] | None = None) -
                 log.exception("schedule failed", extra={"fields": {"trial": trial}})
             spent = time.thread_time() - began
             resting[trial] = time.monotonic() + REST * spent * (spent > 0.05)
+
+
+def active_trials(service: Service) -> Sequence[str]:
+    unlocked = select(trials.c.id).filter_by(locked_at=None)
+    with service.database.read() as connection:
+        return connection.scalars(unlocked.where(trials.c.activated_at.is_not(None))).all()
+
+
+def first_due(service: Service, trial: Record, current: InForce) -> datetime | None:
+    """When the earliest planned look that has not started falls due, if the data foretells it."""
+    if trial["checked_counter"] == trial["counter"]:
+        noted: datetime | None = trial["next_due"]
+        return noted
+    look = _next_look(service, trial, current, trial["began_at"]) if _could_be_due(trial, current) else None
+    return look and max(_due(trial, look), trial["backdated_at"] or trial["activated_at"])
+
+
+def _could_be_due(trial: Record, current: InForce) -> bool:
+    return single.could_be_due(current.design, current.state, trial["participants"], trial["outcomes"])
+
+
+def _next_look(service: Service, trial: Record, current: InForce, until: datetime) -> Look | None:
+    counted = None if current.design.cohorts else current.design.analysed_endpoints
+    with service.database.read() as connection:
+        data = cuts.read_cut(connection, trial, current.versions[-1], trial["counter"], counted)
+    return single.next_look(current.design, current.state, data, cuts.day_of(trial, until))
 
 
 def _advance(service: Service, trial_id: str) -> None:
@@ -56,11 +80,8 @@ def _advance(service: Service, trial_id: str) -> None:
         trial["next_due"] and trial["next_due"] <= until
     )
     look = None
-    if not nothing_new and single.could_be_due(current.design, current.state, trial["participants"], trial["outcomes"]):
-        counted = None if current.design.cohorts else current.design.analysed_endpoints
-        with service.database.read() as connection:
-            data = cuts.read_cut(connection, trial, current.versions[-1], trial["counter"], counted)
-        look = single.next_look(current.design, current.state, data, cuts.day_of(trial, until))
+    if not nothing_new and _could_be_due(trial, current):
+        look = _next_look(service, trial, current, until)
     elif not requested:
         return
 

@@ -57,6 +57,10 @@ def create_key(settings: Settings, text: str | None = None) -> None:
 
 
 def read_key(settings: Settings) -> ServerKey:
+    return ServerKey(key_text(settings))
+
+
+def key_text(settings: Settings) -> str:
     path = settings.data_dir / KEY_FILE
     if settings.secret_key:
         key = settings.secret_key.get_secret_value()
@@ -64,4 +68,4 @@ def read_key(settings: Settings) -> ServerKey:
         key = path.read_text().strip()
     else:
         raise InputError(f"{path} is missing: run `equipoise init` for a new store, or restore the key of an old one")
-    return ServerKey(key)
+    return key

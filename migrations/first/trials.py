@@ -24,6 +24,12 @@ def create() -> None:
         sa.PrimaryKeyConstraint("process", name="heartbeats_pk"),
     )
     op.create_table(
+        "retired_keys",
+        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("sealed", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("number", name="retired_keys_pk"),
+    )
+    op.create_table(
         "trials",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("entry", sa.Integer(), nullable=False),

@@ -76,6 +76,15 @@ class Trial:
     def read(self, path="", **query):
         return expect(self.get("statistician", path, **query), 200)
 
+    def listed(self, path):
+        """The items of every page."""
+        items, query = [], {}
+        while True:
+            page = self.read(path, limit=1000, **query)
+            items, query = items + page["items"], {"after": page["next"]}
+            if page["next"] is None:
+                return items
+
     def grant(self, role, site=None):
         return expect(self.post("admin", "/tokens", {"name": f"A {role}", "role": role, "site": site}), 201)
 

@@ -17,6 +17,7 @@ class Deployment:
     def __init__(self, settings, folder):
         self.settings, self.port, self.log, self.processes = settings, free_port(), folder / "service.log", {}
         self.url = f"http://127.0.0.1:{self.port}"
+        self.environment = os.environ | settings.environment()
         self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
         self.commands = {
             "serve": ["app", "serve", "--port", str(self.port)],
@@ -36,14 +37,18 @@ class Deployment:
     def start(self, *names):
         for name in names:
             with self.log.open("a") as log:
-                command, environment = [sys.executable, "-m", *self.commands[name]], self.settings.environment()
-                self.processes[name] = subprocess.Popen(command, env=os.environ | environment, stdout=log, stderr=log)
+                command = [sys.executable, "-m", *self.commands[name]]
+                self.processes[name] = subprocess.Popen(command, env=self.environment, stdout=log, stderr=log)
 
     def kill(self, *names):
         for name in names:
             process = self.processes.pop(name)
             process.kill()
             process.wait()
+
+    def is_ready(self, name):
+        """Whether a worker or the scheduler has logged its start."""
+        return f'"event":"ready","process":{self.processes[name].pid}}}'.encode() in self.log.read_bytes()
 
     def wait_for(self, **wanted):
         def holds():

@@ -7,6 +7,7 @@ from app.conduct.tables.calculations import calculations
 from app.conduct.tables.edc import mappings
 from app.conduct.tables.events import events
 from app.conduct.tables.jobs import heartbeats, jobs
+from app.conduct.tables.keys import retired_keys
 from app.conduct.tables.participants import allocations, outcomes, tallies
 from app.conduct.tables.reports import report_files, report_results, reports
 from app.conduct.tables.simulations import shards, simulation_results, simulations
@@ -38,6 +39,7 @@ __all__ = [
     "report_files",
     "report_results",
     "reports",
+    "retired_keys",
     "runs",
     "shards",
     "simulation_results",
