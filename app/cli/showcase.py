@@ -18,7 +18,7 @@ from app.simulation.scenarios import Scenarios
 from app.web.demo import TASKS, add_demo
 from app.web.rendering import ROLES
 
-PLAYED, RECRUITING = "demo", "blinded"
+PLAYED, RECRUITING = "demo", "demo-2"
 SITES = ("site-1", "site-2", "site-3")
 WEEKS, EACH_WEEK, KITS = 13, 20, 70
 UNREPORTED = 0.06
