@@ -19,7 +19,7 @@ from schemathesis.specs.openapi import checks
 from app.conduct.roles import Role
 from tests.api.client import ARMS, GOOD, POOR, Trial, design
 from tests.api.people import Person, bearer
-from tests.fuzz.mutations import Mutator
+from tests.fuzz.mutations import Mutator, garble
 from tests.fuzz.search import EFFORT, SEED, Crashes, for_many
 
 CHECKS = [checks.status_code_conformance, checks.content_type_conformance, checks.response_schema_conformance]
@@ -61,6 +61,7 @@ WHY, ENTRY = (
     {"participant": "New", "factors": {"severity": "severe"}, "eligible": True, "consent": True},
 )
 MAPPING = {"format": 1, "participant": "id", "endpoints": {"death": {"field": "died", "codes": {"y": "1", "n": "0"}}}}
+FILE = "participant,death\nP0,1\nP1,0\nP2,\n"
 COUNTS = [{"arm": arm, "participants": 20, "events": 5} for arm in ARMS]
 # Bodies whose fields must fit together, by the end of their path. Each is sent with small changes, and as it is.
 GOOD_BODIES = {
@@ -124,8 +125,8 @@ def request_for(case, trial, known, mutator, random):
         "url": case.path.format(**places, trial=trial.name),
         "params": grounded(case.query, known, None, random),
     }
-    if isinstance(case.body, bytes):
-        return request | {"content": random.choice([b"", b"participant,death\nP0,1\nP1,"]) + case.body}
+    if isinstance(file := getattr(case.body, "data", case.body), bytes):
+        return request | {"content": file}
     if case.media_type:
         return request | {"content": json.dumps(grounded(case.body, known, mutator, random), default=repr)}
     return request
@@ -171,6 +172,9 @@ def test_no_request_crashes_the_service_or_leaves_its_schema(http, admin, servic
             case = operation.Case(path_parameters={"trial": trial.name, "site": "north"})
             for sent in [body, *(mutator.mutate(body, random)[0] for _ in range(8 * EFFORT))]:
                 attempt(case, {"content": json.dumps(sent)})
+        if operation.method == "post" and operation.path.endswith("/imports"):
+            for sent in [FILE, *(garble(FILE, random) for _ in range(8 * EFFORT))]:
+                attempt(operation.Case(path_parameters={"trial": trial.name}), {"content": sent.encode()})
 
     succeeded = {label for label, status in answered if status < 300}
     print(f"{answered.total():,} requests; {len(succeeded)} of {len(operations)} operations succeeded at least once")

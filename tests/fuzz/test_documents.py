@@ -5,9 +5,11 @@ import json
 import time
 from collections import Counter
 from contextlib import suppress
+from copy import deepcopy
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
+from random import Random
 from unittest import mock
 
 import numpy as np
@@ -27,7 +29,7 @@ from app.simulation.plan import Plan
 from app.simulation.scenarios import Scenarios
 from app.stats.expressions import Expression
 from tests.api.client import design as simple_design
-from tests.fuzz.mutations import Mutator, garble
+from tests.fuzz.mutations import Mutator, garble, places
 from tests.fuzz.search import Crashes, for_many, within_seconds
 
 # Absurd settings may overflow, but their results must still be numbers.
@@ -135,6 +137,18 @@ def test_a_changed_design_is_refused_or_simulates():
 
     corpus = [*loaded("design").values(), *(each.document for each in designs().values())]
     assert search(150, changed("design", Design, corpus), use)["simulated"] >= 5
+
+
+@pytest.mark.parametrize(("name", "key"), [("battle", "sd"), ("astin", "half_normal")])
+def test_a_vanishing_sd_crashes_nothing_and_a_vast_one_is_refused(name, key):
+    raw = deepcopy(loaded("design")[name])
+    prior = next(node for node, step, _ in places(raw["models"]) if step == key and ("kind" in node or len(node) == 1))
+    prior[key] = 1e-300
+    design = parse_design(raw)
+    play_two(design, parse_scenarios(loaded("scenarios")[name], design), Random(1), Counter())
+    prior[key] = 1e300
+    with pytest.raises(InputError, match=key):
+        parse_design(raw)
 
 
 def test_changed_scenarios_are_refused_or_simulate():
