@@ -17,10 +17,11 @@ import orjson
 from pydantic import BaseModel, Field, ValidationError
 
 from app.conduct import allocations, chain, envelopes, kits, knowledge, pauses, signatures
-from app.conduct.history import changing, read_trial
+from app.conduct.history import Record, changing, read_trial
 from app.conduct.in_force import secret_of
 from app.conduct.records import TABLES, Records, columns_of, parsed, stored_records
 from app.conduct.roles import Actor
+from app.conduct.screening import Screen
 from app.conduct.service import Service
 from app.conduct.verification import Finding, check_stored
 from app.errors import InputError
@@ -87,14 +88,20 @@ def export(service: Service, *, actor: Actor, trial: str) -> IO[bytes]:
         archive.writestr("manifest.json", manifest.model_dump_json(indent=2))
         knew = knowledge.who_knew(connection, trial, unblinded=actor.unblinded)
         archive.writestr("who_knew.json", orjson.dumps(knew, option=orjson.OPT_INDENT_2))
+        screen = Screen.of(connection, actor, trial)
         for name, columns in manifest.tables.items():
-            _write_table(archive, name, columns, _blinded_rows(records, name) if manifest.blinded else records(name))
+            rows = _blinded_rows(records, name, screen) if manifest.blinded else records(name)
+            _write_table(archive, name, columns, rows)
     file.seek(0)
     return file
 
 
-def _blinded_rows(records: Records, name: str) -> Iterator[dict[str, Any]]:
-    rows = map(chain.blinded, records(name)) if name == "audit" else records(name)
+def _blinded_rows(records: Records, name: str, screen: Screen) -> Iterator[dict[str, Any]]:
+    rows: Iterator[Record] = map(chain.blinded, records(name)) if name == "audit" else records(name)
+    if name == "events":
+        rows = map(screen.event, rows)
+    if name == "outcomes":
+        rows = filter(screen.shows, rows)
     if name == "signatures":
         rows = (row for row in rows if row["meaning"] in signatures.OPEN_MEANINGS)
     return ({column: row[column] for column in BLINDED[name]} for row in rows if name != "pauses" or not row["arm"])

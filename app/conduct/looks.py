@@ -40,9 +40,11 @@ def start_due_looks(service: Service, resting: dict[str, float] | None = None) -
 
 
 def active_trials(service: Service) -> Sequence[str]:
-    unlocked = select(trials.c.id).filter_by(locked_at=None)
+    """The final analysis often follows the lock. After the unblinding, only a look that was asked for moves a trial."""
+    asked = select(analyses.c.trial).where(analyses.c.stage.in_([Stage.WAITING, Stage.RUNNING]))
+    going_on = select(trials.c.id).where(trials.c.unblinded_at.is_(None) | trials.c.id.in_(asked))
     with service.database.read() as connection:
-        return connection.scalars(unlocked.where(trials.c.activated_at.is_not(None))).all()
+        return connection.scalars(going_on.where(trials.c.activated_at.is_not(None))).all()
 
 
 def first_due(service: Service, trial: Record, current: InForce) -> datetime | None:

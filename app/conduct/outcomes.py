@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 from sqlalchemy import BindParameter, bindparam, select
 
+from app.conduct.allocations import allocations_of
 from app.conduct.history import History, Record, changing, read_trial
 from app.conduct.in_force import in_force
 from app.conduct.inputs import Input, Name, Reason, Time, problems
@@ -140,6 +141,7 @@ def _store_chunk(history: History, transfer: _Transfer, chunk: dict[int, Outcome
             _check_times(outcome, history.now)
             if own and not same:
                 _check_consent(outcome, own, old)
+                _check_days(history, outcome, own, old)
             if old is not None:
                 _check_replaces(outcome, old, same)
         except InputError as error:
@@ -169,6 +171,18 @@ def _check_consent(outcome: Outcome, own: Sequence[Record], old: Record | None) 
     if outcome.observed_at > ended["happened_at"] if outcome.observed_at else old is None:
         cause = f"follow-up ended at {ended['happened_at'].isoformat()}, so this must be given, and no later than that"
         raise InputError(Problem(cause, "observed_at"))
+
+
+def _check_days(history: History, outcome: Outcome, own: Sequence[Record], old: Record | None) -> None:
+    """A time to event dates itself, so a feed's next contact cannot pass as a correction. Days may be rounded."""
+
+    def days(value: Any) -> float:
+        return float(value.get("days", 0)) if isinstance(value, dict) else 0
+
+    if (ended := end_of_follow_up(own)) and days(outcome.value) > days(old and old["value"]):
+        first = allocations_of(history, outcome.participant)[0]
+        if days(outcome.value) > (followed := (ended["happened_at"] - first["randomized_at"]) / timedelta(days=1)) + 1:
+            raise InputError(Problem(f"follow-up ended at day {followed:.0f}, so it cannot be later", "value"))
 
 
 def _check_replaces(outcome: Outcome, old: Record, same: bool) -> None:

@@ -8,6 +8,7 @@ from sqlalchemy import select
 from app.conduct import allocations, events
 from app.conduct.errors import NotFoundError
 from app.conduct.roles import Actor
+from app.conduct.screening import Screen
 from app.conduct.service import Service
 from app.conduct.tables import allocations as allocated
 from app.conduct.tables import audit, outcomes
@@ -21,7 +22,7 @@ def history_of(service: Service, *, actor: Actor, trial: str, participant: str) 
         rows = connection.execute(visible.where(allocated.c.participant == participant)).mappings().all()
         if not rows:
             raise NotFoundError(f"There is no participant {participant!r}{' at this site' * bool(actor.site)}.")
-        records = {row["step"]: row for row in rows}
+        records, screen = {row["step"]: row for row in rows}, Screen.of(connection, actor, trial)
         for query in others:
             records |= {
                 row["entry"]: row for row in connection.execute(query.filter_by(participant=participant)).mappings()
@@ -30,10 +31,14 @@ def history_of(service: Service, *, actor: Actor, trial: str, participant: str) 
         steps = []
         for entry in connection.execute(entries).mappings():
             record = {str(name): value for name, value in records[entry["number"]].items() if name not in _INTERNAL}
+            if "endpoint" in record and not screen.shows(record):
+                continue
             # The reason for entering an allocation may have been written by somebody unblinded.
             noted = orjson.loads(entry["content"]) if actor.unblinded or "origin" not in record else {}
             step = {name: entry[name] for name in ("at", "actor", "action")} | {"entry": entry["number"]}
-            steps.append(step | {"reason": record.get("reason") or noted.get("reason"), "record": record})
+            written = record.get("reason") or noted.get("reason")
+            reason = screen.reason(written, participant=participant, entry=entry["number"], author=entry["actor"])
+            steps.append(step | {"reason": reason, "record": record | ({"reason": reason} if "kind" in record else {})})
     return steps
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from types import EllipsisType
 from typing import Any, Literal
 from zoneinfo import available_timezones
 
@@ -48,16 +49,17 @@ def set_recruitment(
     trial: str,
     site: str,
     status: Literal["open", "closed"],
-    max_participants: int | None,
     reason: str,
+    max_participants: int | EllipsisType | None = ...,
     domains: Sequence[str] | None = None,
 ) -> dict[str, Any]:
-    """Its domains stay as they are, unless some are named."""
+    """Its limit and its domains stay as they are, unless they are given. A limit of None is no limit."""
     with changing(service, trial, actor) as history:
         row = find_site(history, site)
         size = select(func.count(allocations.c.participant.distinct())).filter_by(trial=trial, site=site)
         store_tallies(history, {size_key(site): [history.connection.scalars(size).one()]})
-        terms = {"status": status, "max_participants": max_participants}
+        limit = row["max_participants"] if max_participants is ... else max_participants
+        terms = {"status": status, "max_participants": limit}
         return _change(
             history, "site.changed", row, reason, **terms, domains=_checked(history, domains) or row["domains"]
         )

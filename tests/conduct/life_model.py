@@ -52,7 +52,7 @@ class Model:
 
     def tick(self):
         """The look that starts now, if one does. Those that are due together merge into the latest."""
-        if self.lock or self.pending or self.ended or len(self.cuts) == self.looks_done:
+        if self.lock == "unblinded" or self.pending or self.ended or len(self.cuts) == self.looks_done:
             return None
         self.pending = len(self.cuts)
         return self.pending

@@ -87,6 +87,8 @@ def test_a_site_stops_at_its_limit_or_when_it_is_closed(trial):
     recruit(status="closed")
     assert "site is closed" in expect(trial.randomize("Q"), 409)["detail"]
     recruit(status="open")
+    assert "limit of 3" in expect(trial.randomize("Q"), 409)["detail"]
+    recruit(status="open", max_participants=None)
     trial.enrol(2)
 
 

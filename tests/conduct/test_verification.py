@@ -112,11 +112,12 @@ def test_a_blinded_export_names_no_arm_and_its_chain_can_be_checked(new_trial, w
     copy = Copy(path)
     assert not re.search("zz|probabilities|draws", str([copy.tables, copy.files]))
     assert (len(copy.tables["allocations"]), copy.tables["pauses"]) == (60, [])
-    assert next(csv.DictReader(copy.files["csv/events.csv"].splitlines()))["reason"] == "'=1+1"
     assert "Audit entry 20 was changed" in after_edit(path, "audit", 19, actor="somebody")
     secret = next(entry["number"] for entry in copy.tables["audit"] if entry["action"] == "confidential")
     assert f"Audit entry {secret} was changed" in after_edit(path, "audit", secret - 1, at="2031")
     assert "Row 3 of csv/allocations.csv" in after_edit(path, "allocations", 2, site="south")
+    whole = Copy(download(trial, tmp_path))
+    assert next(csv.DictReader(whole.files["csv/events.csv"].splitlines()))["reason"] == "'=1+1"
 
 
 def test_a_file_that_is_no_export_is_refused(tmp_path, capsys):

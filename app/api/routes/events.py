@@ -12,6 +12,7 @@ from app.conduct.inputs import Id, Name, Number, Reasoned, Time
 from app.conduct.listings import page
 from app.conduct.participant_history import history_of
 from app.conduct.roles import Permission
+from app.conduct.screening import Screen
 from app.conduct.signatures import Signed
 from app.conduct.standing import Kind
 
@@ -138,7 +139,10 @@ def break_code(call: Annotated[Call, allow(Permission.BREAK_CODE)], body: CodeBr
 def list_events(call: Reader, kind: Kind | None = None, after: After = None, limit: Limit = 100) -> Response:
     query = events.visible_to(call.actor, call.trial)
     query = query.filter_by(kind=kind.value) if kind else query
-    return call.answer(Page[Event], page(call.service, query, tables.events.c.entry, after, limit))
+    found = page(call.service, query, tables.events.c.entry, after, limit)
+    with call.service.database.read() as connection:
+        screen = Screen.of(connection, call.actor, call.trial)
+    return call.answer(Page[Event], found | {"items": list(map(screen.event, found["items"]))})
 
 
 @routes.get("/trials/{trial}/history", response_model=Steps)

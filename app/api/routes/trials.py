@@ -91,7 +91,7 @@ class OneSite(Site, Answer):
 
 class Recruitment(Reasoned):
     status: Literal["open", "closed"]
-    max_participants: Number | None = None
+    max_participants: Number | None = Field(None, description="By default as it is; null removes the limit")
     domains: Domains = Field(None, description="By default as they are")
 
 
@@ -154,7 +154,8 @@ def add_site(call: Annotated[Call, allow(Permission.ADMINISTER_TRIAL)], body: Ne
 
 @routes.post("/trials/{trial}/sites/{site}/recruitment", response_model=OneSite)
 def set_recruitment(call: Annotated[Call, allow(Permission.MANAGE_SITES)], site: Id, body: Recruitment) -> Response:
-    row = sites.set_recruitment(call.service, actor=call.actor, trial=call.trial, site=site, **dict(body))
+    terms = body.model_dump(exclude_unset=True)
+    row = sites.set_recruitment(call.service, actor=call.actor, trial=call.trial, site=site, **terms)
     return call.answer(OneSite, row)
 
 
