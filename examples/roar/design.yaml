@@ -15,7 +15,18 @@ populations:
   hairy_cell: "cancer == 'hairy_cell'"
   myeloma: "cancer == 'myeloma'"
   gliomas: "cancer == 'low_glioma' or cancer == 'high_glioma'"
-arms: [{id: combination}]
+arms:
+  - id: combination
+    max_participants:
+      thyroid: 25
+      biliary: 25
+      stromal: 25
+      low_glioma: 25
+      high_glioma: 25
+      germ_cell: 25
+      intestine: 25
+      hairy_cell: 25
+      myeloma: 25
 endpoints:
   response: {type: binary, better: higher, due_days: 56}
 models:

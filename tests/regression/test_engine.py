@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.integrate import trapezoid
 from scipy.special import expit
-from scipy.stats import binom, norm
+from scipy.stats import beta, binom, norm
 
 from app.stats.regression.draws import Derived
 from app.stats.regression.likelihoods.binomial import Logit, Probit
@@ -59,6 +59,16 @@ def test_no_events_under_a_vague_prior_agree_with_quadrature():
     assert not sampler.diagnostics.failures
 
 
+def test_an_unlucky_sample_of_a_prior_is_drawn_again_without_chains():
+    ordinal = Ordinal(np.zeros((0, 22)), np.zeros(0, int), [], np.full(23, 0.25), 0)
+    model = Model([ordinal.cutpoints.term], ordinal)
+    for seed in range(40):
+        sampler = Sampler(model, np.random.default_rng(seed), 0.01, no_data=True)
+        assert sampler.diagnostics.method == "importance sampling"
+    found = sampler.probability(lambda x: ordinal.cutpoints.cuts(x)[[3, 15]] < 0)
+    assert_agrees(found, beta.cdf(0.5, [1, 4], [4.75, 1.75]))
+
+
 def likelihoods(rng):
     matrix = np.hstack([np.zeros((12, 3)), rng.normal(size=(12, 2))])
     counts, sizes = rng.integers(4, size=12), np.full(12, 4)
@@ -69,6 +79,7 @@ def likelihoods(rng):
         "negative_binomial": NegativeBinomial(matrix, counts, sizes, 0),
         "normal": Normal(matrix, counts, sizes, sizes, 0),
         "ordinal": Ordinal(matrix, counts, sizes, np.ones(4), 0, rng.normal(size=12)),
+        "sparse ordinal": Ordinal(matrix, 3 * (counts > 1), sizes, np.full(4, 0.02), 0),
         "multinomial": Multinomial([0 * matrix, matrix, matrix[::-1]], rng.integers(4, size=(12, 3))),
     }
 

@@ -20,6 +20,8 @@ MOST_VALUES = 60_000_000
 ENOUGH_DRAWS = 160_000
 # Below this standard error the draws cost more than a careful proposal does.
 FINE = 0.008
+PRIOR_RETRIES = 4
+SECOND_CHANCE = 16
 
 
 class Sampler:
@@ -27,20 +29,37 @@ class Sampler:
 
     `precision` is the standard error wanted of a probability. Draws hold the coefficients numbered `keep`, or all.
     Overflow in a wild draw only gives it no weight, so floating-point warnings are off and the diagnostics judge.
+
+    With `no_data`, uneven weights are bad luck and not a part of the posterior that the proposal misses. So importance
+    sampling starts afresh a few times, since chains crawl in a prior's heavy tails.
     """
 
-    def __init__(self, model: Model, rng: np.random.Generator, precision: float, keep: Whole | None = None) -> None:
+    def __init__(
+        self, model: Model, rng: np.random.Generator, precision: float, keep: Whole | None = None, no_data: bool = False
+    ) -> None:
         self.model, self.rng, self.precision = model, rng, precision
         self.keep = np.arange(len(model.mean)) if keep is None else keep
         self._wider: Reals | None = None
         self._widened: tuple[Draws, Draws] | None = None
-        pairs, enough = (512, 0.97) if precision < FINE else (256, 0.7)
+        self._retries = PRIOR_RETRIES * no_data
         with np.errstate(all="ignore"):
-            self._source: Importance | Chains = Importance(*tune(model, pairs, enough, rng), self.keep)
-            self._proposal = self._source.proposal
+            self._start()
+            # One stray weight can fail a small first sample. Where many draws are needed, a larger one is cheap.
+            if precision < FINE and self.diagnostics.failures:
+                self._start()
+                if not self.diagnostics.failures:
+                    self._source.extend(SECOND_CHANCE, rng)
             self._apply_gate()
 
+    def _start(self) -> None:
+        pairs, enough = (512, 0.97) if self.precision < FINE else (256, 0.7)
+        self._source: Importance | Chains = Importance(*tune(self.model, pairs, enough, self.rng), self.keep)
+        self._proposal = self._source.proposal
+
     def _apply_gate(self) -> None:
+        while self._retries and self.diagnostics.failures:
+            self._retries -= 1
+            self._start()
         if isinstance(self._source, Importance) and self.diagnostics.failures:
             small = self.model.rows + 10 * self.model.dimension < 1000
             chains = 256 if small and self.precision < FINE else 48

@@ -34,7 +34,7 @@ class Fit:
         matrix, offset = columns.matrix(self.cells)
         own, self.likelihood = family.likelihood(matrix, cell, offset)
         model = Model([*own, *(block.term for block in columns.blocks)], self.likelihood)
-        self.sampler = Sampler(model, rng, precision, np.arange(columns.starts[columns.timeless]))
+        self.sampler = Sampler(model, rng, precision, np.arange(columns.starts[columns.timeless]), not included.any())
 
     def widen(self, doubt: Doubt) -> None:
         """For binary or continuous outcomes of which some are the means of their imputations."""

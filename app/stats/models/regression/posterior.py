@@ -187,7 +187,7 @@ class RegressionPosterior:
     def contrasts(question: Question, other: int, scale: Scale, x: Reals) -> Floats:
         if scale == "odds_ratio" and question.trial.endpoint.type == "ordinal":
             eta = question.view.linear(x).astype(float)
-            return np.asarray(np.exp(eta[question.arms] - eta[other]))
+            return np.asarray(np.exp((eta[question.arms] - eta[other]).clip(-300, 300)))
         values = question.view.parameters(x).astype(float)
         return np.asarray(contrast(scale, values[question.arms], values[other]))
 

@@ -70,7 +70,7 @@ class Ordinal:
         gaps, slopes, _ = self.cutpoints.gaps(v)
         gradient = self.binary.gradient(self._with_cuts(x, gaps))
         own = self.cutpoints.sums.T @ gradient[self.own]
-        own[1:] = own[1:] * slopes + (self.cutpoints.gaps(v + STEP)[2] - self.cutpoints.gaps(v - STEP)[2]) / (2 * STEP)
+        own[1:] = own[1:] * slopes + self.cutpoints.rise(v, gaps, slopes)
         gradient[self.own] = own + self._from_start(x) / NOMINAL_SD
         return gradient
 
