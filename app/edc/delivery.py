@@ -135,7 +135,7 @@ class Delivery:
         query = select(*outcomes.c["entry", "participant", "endpoint", "visit", "value"], audit.c.actor)
         query = query.join_from(outcomes, audit, its_entry).where(outcomes.c.trial == self.trial.id)
         with self.service.database.read() as connection:
-            rows = sorted(connection.execute(query.where(outcomes.c.participant.in_(names))))
+            rows: list[Any] = sorted(connection.execute(query.where(outcomes.c.participant.in_(names))))
         with_visits = {name for name, endpoint in self.trial.design.endpoints.items() if endpoint.visits}
         return {
             (who, (name, visit if name in with_visits else None)): (value, sender)
