@@ -2,6 +2,7 @@
 
 import secrets
 from datetime import date
+from typing import Any
 
 import numpy as np
 import pyotp
@@ -40,7 +41,7 @@ class Showcase:
         self._recruit(design, scenarios.complete(truth).truth[design.primary_endpoint])
         for role, email in ADDRESSES.items():
             self._enrol(role, email)
-            terms = {"account": email, "site": SITES[0] if role in AT_A_SITE else None}
+            terms: dict[str, Any] = {"account": email, "site": SITES[0] if role in AT_A_SITE else None}
             for trial in (PLAYED, RECRUITING) if role != Role.ADMIN else ():
                 grants.grant_role(service, actor=_DEMO, trial=trial, role=role, ends_at=None, **terms)
         for kind in ("open", "closed"):
@@ -54,16 +55,16 @@ class Showcase:
         password, code = SecretStr(secrets.token_urlsafe()), pyotp.TOTP(secret).at(service.sources.now())
         accounts.accept_invitation(service, invitation=invited["invitation"], password=password, code=code)
 
-    def _recruit(self, design: Design, rates: dict[str, float]) -> None:
+    def _recruit(self, design: Design, rates: dict[str, Any]) -> None:
         """Double-blind, with a release that waits for a signature and a few outcomes that are overdue."""
         service, chance, endpoint = self.service, np.random.default_rng(1), design.primary_endpoint
         changes = {"title": "Two drugs against placebo", "blinding": "double", "review": "all"}
-        document = (
+        document: dict[str, Any] = (
             design.document | changes | {"arms": [{"id": "placebo", "control": True}, *design.document["arms"][1:]]}
         )
         rates = dict(zip((arm["id"] for arm in document["arms"]), rates.values(), strict=True))
         trials.create_trial(service, actor=_DEMO, trial=RECRUITING, mode="test", document=document)
-        given = {}
+        given: dict[str, str] = {}
         for site in SITES:
             sites.add_site(service, actor=_DEMO, trial=RECRUITING, site=site, time_zone="Europe/London")
             expiry, counts = date(service.sources.now().year + 3, 12, 31), dict.fromkeys(rates, KITS)

@@ -99,7 +99,7 @@ def attest_training(service: Service, *, actor: Actor, trial: str, training: str
         row = history.connection.execute(_one(trial, actor.grant)).mappings().first()
         if row is None:
             raise ConflictError("The server's administrator has no role of their own in a trial.")
-        values = {"training": training, "trained_at": history.now}
+        values: dict[str, Any] = {"training": training, "trained_at": history.now}
         history.begin("role.trained")
         history.change(grants, row, **values)
         return described(service, {**row, **values})
@@ -132,7 +132,7 @@ def _approve(history: History, row: Record, check: str | None) -> dict[str, Any]
     service, token = history.service, None
     if (status := described(service, row)["status"]) not in ("pending", "active"):
         raise ConflictError(f"The role is {status} already.")
-    values = {"approved_by": history.actor.label, "approved_at": history.now, "approved_epoch": 0}
+    values: dict[str, Any] = {"approved_by": history.actor.label, "approved_at": history.now, "approved_epoch": 0}
     if row["account"]:
         person = accounts.find(history.connection, row["account"])
         if not hmac.compare_digest(

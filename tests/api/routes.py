@@ -31,7 +31,7 @@ class Route(NamedTuple):
 
     @property
     def is_page(self):
-        return not (self.path.startswith("/api/") or self.name in UNGUARDED)
+        return not (self.path.startswith(("/api/", "/metrics")) or self.name in UNGUARDED)
 
     @property
     def roles(self):

@@ -41,7 +41,7 @@ class Asked(Input):
 
 @routes.get("/audit")
 def audit_page(visit: Inspector, after: After = None) -> Response:
-    typed, fields = FormData(visit.request.query_params.multi_items()), list(map(forms.lenient, SEARCH))
+    typed, fields = FormData(dict(visit.request.query_params)), list(map(forms.lenient, SEARCH))
     try:
         values = forms.read(fields, typed)
         days = {name: values[name] and datetime.combine(values[name], time(), UTC) for name in ("since", "until")}

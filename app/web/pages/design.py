@@ -61,7 +61,7 @@ def edit_design_page(
 def amend_page(visit: Annotated[Visit, needs(Permission.AMEND)]) -> Response:
     def act(values: Values) -> Response:
         forms.require_unchanged(values["hash"], visit.design.hash)
-        terms = {"reason": forms.checked(Reasoned, values).reason, "close": values.get("close") or []}
+        terms: Values = {"reason": forms.checked(Reasoned, values).reason, "close": values.get("close") or []}
         terms |= {"document": design.document, "earlier_factors": records.group(values, "earlier_factors")}
         row = amendments.amend(visit.service, actor=values["signer"], trial=visit.trial, **terms)
         return visit.go("design", f"Version {row['version']} is saved.")

@@ -59,6 +59,6 @@ def _take(visit: Visit, step: Step) -> Response:
         )
         return visit.go("locks", "It is on record.")
 
-    terms = {"warning": step.warning, "meaning": step.meaning}
+    terms: Values = {"warning": step.warning, "meaning": step.meaning}
     form = Form(step.title, step.title, [forms.reason()], visit.url("locks"), danger=True, proof="signature", **terms)
     return forms.handle(visit, form, act)

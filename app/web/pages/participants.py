@@ -108,9 +108,10 @@ def outcome_page(
 
     randomized_at = records.allocations_of(visit, participant)[0]["randomized_at"]
     steps = history_of(visit.service, **visit.who, participant=participant)
-    own = next((each for each in _expected(visit, steps, randomized_at) if each["series"] == series), None)
-    if own is None:
+    expected = {each["series"]: each for each in _expected(visit, steps, randomized_at)}
+    if series not in expected:
         raise NotFoundError("The trial has no such outcome.")
+    own = expected[series]
     endpoint = visit.design.endpoints[own["endpoint"]]
     fields = records.value_fields(own["endpoint"], endpoint)
     asked = list(map(forms.lenient, fields))
