@@ -86,11 +86,17 @@ def _zip(service, name):
 
 
 def measured(step, settings, names, size):
-    """CPU seconds and peak megabytes. It runs in a new process, so the peak is the step's own."""
+    """CPU seconds and peak megabytes."""
     service, began = open_service(settings, broker=Outbox()), time.process_time()
     step(service, names, size)
     peak = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
     return time.process_time() - began, peak / 1024
+
+
+def in_a_new_process(*arguments):
+    """So that the peak is the step's own."""
+    with ProcessPoolExecutor(1, get_context("fork")) as pool:
+        return pool.submit(measured, *arguments).result()
 
 
 @contextmanager
@@ -112,11 +118,8 @@ def compare(database, small, large):
     """Each is a number of trials and their size."""
     with store(database, *small) as one, store(database, *large) as other:
         for step in STEPS:
-            with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-                (seconds, peak), (more, higher) = (
-                    pool.submit(measured, step, *place, size).result()
-                    for place, (_, size) in ((one, small), (other, large))
-                )
+            seconds, peak = in_a_new_process(step, *one, small[1])
+            more, higher = in_a_new_process(step, *other, large[1])
             print(
                 f"  {step.__name__.replace('_', ' ')}: {seconds:.2f} and {more:.2f} CPU s, {more / seconds:.1f} times; "
                 f"{peak:.0f} and {higher:.0f} MB"

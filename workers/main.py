@@ -36,7 +36,10 @@ app.conf.update(
 
 @app.task(name=RUN_JOB)
 def run_job(job: int) -> None:
-    jobs.run(service, job, HANDLERS)
+    try:
+        jobs.run(service, job, HANDLERS)
+    except Exception:  # Celery would log the error's text. The sweep sends the job again.
+        log.exception("job not recorded")
 
 
 @app.task(name=TICK)

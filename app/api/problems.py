@@ -7,7 +7,7 @@ from http import HTTPStatus
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import InternalError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from starlette.exceptions import HTTPException
 
@@ -71,6 +71,7 @@ def handle_errors(app: FastAPI) -> None:
         return problem(request, error.status_code, error.detail, headers=error.headers)
 
     @app.exception_handler(OperationalError)
+    @app.exception_handler(InternalError)  # As when PostgreSQL cannot write its log at a commit.
     @app.exception_handler(PoolTimeoutError)
     async def unavailable(request: Request, error: Exception) -> Response:
         log.error("database unavailable", exc_info=error)

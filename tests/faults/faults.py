@@ -12,7 +12,7 @@ from sqlalchemy import select
 from app.conduct.tables import jobs
 from tests.servers import program, wait_until
 
-EMBEDDED = ("kill serve", "kill worker", "kill beat", "fill the store")
+EMBEDDED = ("kill api", "kill worker", "kill beat", "kill all", "fill the store")
 PRODUCTION = ("kill api", "kill worker", "kill beat", "kill redis", "freeze redis", "kill postgres", "fill the store")
 
 
@@ -32,7 +32,7 @@ class Faults:
         """A worker or a scheduler that is still starting has nothing to lose."""
         filling = kind == "fill the store" and not self.servers  # They could not log that they are ready.
         for name in ("worker", "beat"):
-            if filling or kind.endswith(name):
+            if filling or kind.endswith((name, "all")):
                 wait_until(partial(self._is_ready, name), name, seconds=300, pause=0.3)
 
     @contextmanager
@@ -64,9 +64,10 @@ class Faults:
         if name == "worker":
             with suppress(TimeoutError):
                 self.jobs_cut_short += wait_until(self._job_is_running, "a job", seconds=2, pause=0.005)
-        self.deployment.kill(name)
+        names = list(self.deployment.processes) if name == "all" else [name]  # As when `equipoise serve` is killed.
+        self.deployment.kill(*names)
         yield
-        self.deployment.start(name)
+        self.deployment.start(*names)
 
     @contextmanager
     def _freeze(self, name):

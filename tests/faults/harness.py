@@ -1,6 +1,7 @@
 """Trials that run under faults, and the comparison of what they hold afterwards with what their clients were told."""
 
 import io
+import math
 import random
 import re
 import time
@@ -15,10 +16,11 @@ from app.infra.settings import Settings
 from tests.api.client import Trial, design, expect
 from tests.faults.clients import Clients
 from tests.faults.faults import Faults
+from tests.faults.forking import ForkingDeployment
 from tests.servers import Postgres, Redis, running, wait_until
 from tests.service.deployments import deployed
 
-CLIENTS, LOOK_EVERY, KITS_A_FAULT = 32, 15, 40
+CLIENTS, LOOK_EVERY, KITS_A_FAULT = 32, 15, 30
 LOOKS = {"count": "outcomes", "every": LOOK_EVERY}
 DESIGNS = {
     "adaptive": design(looks=LOOKS),
@@ -27,21 +29,20 @@ DESIGNS = {
 }
 
 
-def run(folder, *, production, size, seed, tell=lambda _: None):
-    """Inflict so many faults, and return the counts of what happened. Raises if anything is lost or doubled."""
+def run(folder, *, production, size, seed, seconds=math.inf, tell=lambda _: None):
+    """Inflict so many faults, or as many as fit the time. Counts what happened, and raises if a write is wrong."""
     with ExitStack() as stack:
         servers, urls = {}, {}
         if production:
             servers = {"postgres": stack.enter_context(running(Postgres)), "redis": stack.enter_context(running(Redis))}
             urls = {"database_url": servers["postgres"].create_database(), "broker_url": servers["redis"].url}
         files = {"data_dir": folder / "store", "checkpoint_file": folder / "checkpoints.jsonl"}
-        settings = Settings(**files, **urls, secret_key="k" * 32, tick_seconds=0.3)
+        settings = Settings(**files, **urls, secret_key="k" * 32, tick_seconds=0.5)
         admin, service = initialise(settings, admin="Root"), open_service(settings)
         stack.callback(service.database.engine.dispose)
         service.broker.is_alive()
-        deployment = stack.enter_context(deployed(settings, folder))
-        deployment.environment["PYTHONDONTWRITEBYTECODE"] = "1"  # The limit on size would cut those files short too.
-        deployment.start("api" if production else "serve", "worker", "beat")
+        deployment = stack.enter_context(deployed(settings, folder, ForkingDeployment))
+        deployment.start("api", "worker", "beat")
         deployment.wait_for(status="ok")
         trials = [_set_up(deployment, admin, name, size) for name in DESIGNS]
 
@@ -49,13 +50,16 @@ def run(folder, *, production, size, seed, tell=lambda _: None):
             Faults(deployment, service.database, servers, random.Random(seed)),
             Clients(deployment.port, trials),
         )
-        deck = faults.deck(size)
+        found, deadline = Counter(), time.monotonic() + seconds
         with clients.running(CLIENTS, seed):
-            for number, kind in enumerate(deck, 1):
+            for number, kind in enumerate(faults.deck(size), 1):
                 _inflict(kind, faults, clients)
                 tell(f"{number} {kind}: {clients.seen['writes']:,} writes so far")
+                found.update([kind, "faults"])
+                if time.monotonic() > deadline:
+                    break
 
-        found = Counter(deck) + clients.seen + Counter({"jobs cut short": faults.jobs_cut_short, "exits": faults.exits})
+        found += clients.seen + Counter({"jobs cut short": faults.jobs_cut_short, "exits": faults.exits})
         wait_until(lambda: faults.restart_exited() or _is_healthy(deployment), "every part to be back", seconds=300)
         for trial in trials:
             answers, values = clients.answers[trial.name], clients.values[trial.name]

@@ -1,6 +1,8 @@
 """One fault of each kind on each deployment. `python -m benchmarks.faults` inflicts 200."""
 
 import pytest
+from sqlalchemy import Connection
+from sqlalchemy.exc import InternalError
 
 from tests.api.client import expect
 from tests.api.fixtures import one_database
@@ -34,3 +36,14 @@ def test_the_comparison_finds_a_write_that_is_lost_changed_or_doubled(trial):
     ):
         with pytest.raises(AssertionError):
             harness.check_writes(trial, told, values)
+
+
+@one_database
+def test_a_database_that_panics_is_answered_as_one_that_is_away(trial, monkeypatch):
+    def panic(_):
+        raise InternalError("COMMIT", None, OSError("could not write to log file"))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Connection, "commit", panic)
+        expect(trial.randomize("A"), 503)
+    assert expect(trial.randomize("A"), 201)["number"] == 1

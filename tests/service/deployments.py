@@ -58,8 +58,8 @@ class Deployment:
 
 
 @contextmanager
-def deployed(settings, folder):
-    deployment = Deployment(settings, folder)
+def deployed(settings, folder, kind=Deployment):
+    deployment = kind(settings, folder)
     try:
         yield deployment
     finally:
