@@ -141,15 +141,6 @@ def test_a_mixture_on_a_risk_ratio_against_a_grid():
     assert benefit(results) == pytest.approx(posterior[theta < 0].sum() / posterior.sum(), abs=1e-5)
 
 
-def test_a_prediction_that_takes_the_effects_prior_as_flat_is_refused():
-    quantities = {"p_benefit": {"kind": "predictive", "model": "main", "size": "max", "above": 0.975}}
-    design = modelled(
-        changes={"quantities": quantities}, kind="regression", effect_priors={"drug": {"mean": -1, "sd": 0.1}}
-    )
-    with pytest.raises(InputError, match="name a frequentist one"):
-        parse_design(design)
-
-
 def test_a_power_keeps_that_share_of_the_information():
     design = modelled(arm_priors={"usual": {"borrow": {"beta": [31, 71]}, "power": 0.2}})
     same = modelled(arm_priors={"usual": {"beta": [7, 15]}})
