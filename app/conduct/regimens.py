@@ -125,7 +125,11 @@ def stated_factors(
     if len(design.domains) > 1:
         factors = {**{name: value for row in before for name, value in row["factors"].items()}, **factors}
     if design.lines and design.layout.controls.any() and any(row["line"] < line for row in before):
-        previous = design.lines.previous
+        previous, layout = design.lines.previous, design.layout
+        had = {layout.arms[layout.references[layout.arms.index(arm)]] for arm in arms_of(before)}
+        if any(arm.control and arm.id == factors.get(previous) and arm.id not in had for arm in design.arms):
+            cause = "that was not the first line's backbone; to bar it, correct that line's factor and leave this out"
+            raise InputError(Problem(cause, f"factors.{previous}"))
         design = design.changed(factors={name: each for name, each in design.factors.items() if name != previous})
         factors = {name: value for name, value in factors.items() if name != previous}
     return design.checked_factors(factors)

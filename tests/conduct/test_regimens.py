@@ -155,6 +155,8 @@ def test_a_second_line_never_repeats_the_backbone_and_counts_survival_anew(new_t
 
     first = [expect(randomize(f"P{each}"), 201)["arm"] for each in range(10)]
     expect(trial.post("statistician", "/clock", {"advance_days": 100}), 200)
+    other = "zzff" if first[0].startswith("zzga") else "zzga"
+    assert expect(randomize("P0", other, line=2), 422)["errors"][0]["field"] == "factors.previous"
     second = [expect(randomize(f"P{each}", line=2), 201) for each in range(10)]
     assert all(answer["arm"][:4] != arm[:4] for answer, arm in zip(second, first, strict=True))
     assert expect(trial.randomize("P4", factors={"line": "second"}), 200)["arm"] == second[4]["arm"]
