@@ -68,7 +68,7 @@ class Outlook:
         value, influence = 0.0, np.zeros(len(above))
         for sign, claim, threshold in ((1, above, region.upper), (-1, ~above, 1 - region.lower)):
             if threshold < np.inf:
-                side = _one_side(sign * shift, claim - threshold, self.weights)
+                side = _one_side(sign * shift, claim.astype(float) - threshold, self.weights)
                 value, influence = value + side[0], influence + side[1]
         parts = np.split(influence, np.cumsum([each.weights.size for each in self.components])[:-1])
         errors = [each.probability(part)[1] for each, part in zip(self.components, parts, strict=True)]
@@ -82,7 +82,7 @@ class Outlook:
         covariance = root[:, None] * self._covariance[np.ix_(cells, cells)] * root + np.eye(len(cells))
         slopes = np.linalg.solve(covariance, root * (self._centred @ (scores * self._fitted_weights))[cells])
         combination[cells] = root * slopes / max(float(np.linalg.norm(slopes)), 1e-300)
-        combination /= max(np.sqrt(abs(combination @ self._covariance @ combination)) / WIDEST, 1)
+        combination /= max(float(np.sqrt(abs(combination @ self._covariance @ combination))) / WIDEST, 1)
         shift = combination.astype(self.signals.dtype) @ self.signals.reshape(len(units), -1)
         return np.asarray(shift - combination @ self.typical.ravel()).clip(-10 * WIDEST, 10 * WIDEST)
 

@@ -167,7 +167,7 @@ def at_events(pairs: Pairs, seen: Floats, events: int) -> Units:
         people, fit = case.question.trial.people, case.question.view.fit
         who = np.flatnonzero(fit.included)
         cuts = fit.family.cuts if isinstance(fit.family, HazardFamily) else np.empty(0)
-        exposure = case.totals(pairs, who, time_at_risk(people.exposure[who], cuts))
+        exposure = case.totals(pairs, who, time_at_risk(people.exposure[who], cuts).astype(float))
         own, had = np.ix_(pairs.subtypes(case.pair), pairs.arms[case.pair]), seen[case.pair]
         coming = max(events - had, 0)
         if not (had and exposure[own].any((0, 2)).all()):  # With no pace to go by, the two arms get the same.
