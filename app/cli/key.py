@@ -40,7 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _rotate(service: Service, operator: str, given: Path | None) -> None:
-    settings, new = service.settings, given and given.read_text(errors="replace").strip()
+    settings, new = service.settings, given.read_text(errors="replace").strip() if given else None
     path, staged = settings.data_dir / KEY_FILE, settings.data_dir / f"{KEY_FILE}.new"
     if new is not None and not (len(new) >= SHORTEST and new.isascii() and new.isprintable()):
         raise InputError(Problem(f"a key is one line of at least {SHORTEST} ASCII characters", "--new-key-file"))

@@ -60,10 +60,13 @@ class History:
 
     @property
     def connection(self) -> Connection:
+        self._flush()
+        return self._connection
+
+    def _flush(self) -> None:
         if self._deferred:
             writes, self._deferred = self._deferred, []
             run_together(self._connection, writes)
-        return self._connection
 
     def defer(self, statement: Prepared, batch: Sequence[Record]) -> None:
         """Write this with the new rows, or before `connection` is next asked for. Never defer two writes of a row."""
@@ -84,18 +87,19 @@ class History:
         content.setdefault("added", {})[str(table.name)] = row
         return row
 
-    def change(self, table: Table, row: Record, *, deferred: bool = False, **values: Any) -> None:
+    def change(self, table: Table, row: Record, **values: Any) -> None:
         """Change a row that is stored already, in a table that is not append-only."""
+        self._flush()
+        self.defer_change(table, row, **values)
+        self._flush()
+
+    def defer_change(self, table: Table, row: Record, **values: Any) -> None:
         change = {"table": table.name, "entry": row["entry"], "old": {name: row[name] for name in values}}
         self._entries[-1][2].setdefault("changed", []).append(change | {"new": values})
         if table is trials:
             self.keep(**values)
-            return
-        batch = [values | {"of_trial": self.trial["id"], "of_entry": row["entry"]}]
-        if deferred:
-            self.defer(_update(table), batch)
         else:
-            _update(table).run(self.connection, batch)
+            self.defer(_update(table), [values | {"of_trial": self.trial["id"], "of_entry": row["entry"]}])
 
     def keep(self, **values: Any) -> None:
         """Set columns of the trial's row that need no entry of their own, such as running totals."""

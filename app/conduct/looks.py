@@ -53,7 +53,8 @@ def first_due(service: Service, trial: Record, current: InForce) -> datetime | N
         noted: datetime | None = trial["next_due"]
         return noted
     look = _next_look(service, trial, current, trial["began_at"]) if _could_be_due(trial, current) else None
-    return look and max(_due(trial, look), trial["backdated_at"] or trial["activated_at"])
+    known: datetime = trial["backdated_at"] or trial["activated_at"]
+    return max(_due(trial, look), known) if look else None
 
 
 def _could_be_due(trial: Record, current: InForce) -> bool:

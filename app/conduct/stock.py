@@ -44,7 +44,7 @@ def warn_if_low(history: History, design: Design, site: str, shelf: Sequence[Rec
 
 
 def dispense(history: History, kit: Record, participant: str) -> None:
-    history.change(kits, kit, deferred=True, status=DISPENSED, participant=participant)
+    history.defer_change(kits, kit, status=DISPENSED, participant=participant)
 
 
 @cache
