@@ -11,7 +11,7 @@ demo: .venv/.runtime
 	@$(BIN)/equipoise demo $(ARGS)
 
 test: .venv/.dev
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
 
 test-install: .venv/.dev
 	$(BIN)/pytest -m installation tests/packaging

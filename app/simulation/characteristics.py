@@ -145,7 +145,7 @@ def _failures(design: Design, played: Played, tally: Tally) -> None:
     own, under_equal = ones if design.endpoints[name].sign < 0 else size - np.array(ones)
     tally.mean("failures", own)
     tally.mean("failures_if_equal", under_equal)
-    tally.mean("failures_avoided", under_equal - own)
+    tally.mean("failures_avoided", (under_equal - own).round(9))
 
 
 def _estimates(design: Design, played: Played, tally: Tally) -> None:

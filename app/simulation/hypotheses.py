@@ -60,7 +60,7 @@ def false_claims(design: Design, rule: Rule | None, truth: Truth, control: int |
         holds &= (endpoint.sign * (best - table) > 0) & ~np.isclose(table, best, rtol=1e-9, atol=0)
     experimental = layout.available & ~layout.controls
     false: Bools = ~(holds[:, None] & truth.members).any(2) & experimental
-    return false & (np.arange(len(layout.arms)) != control)
+    return np.asarray(false & (np.arange(len(layout.arms)) != control))
 
 
 def possible_controls(design: Design, truth: Truth) -> list[int]:

@@ -61,8 +61,9 @@ class Schemas:
         if "const" in schema or "enum" in schema:
             return ", ".join(map(literal, schema.get("enum") or [schema["const"]]))
         kind = schema.get("type")
-        if kind == ["string", "number"]:
+        if kind == ["string", "number"] and "pattern" not in schema:
             return "expression"
+        kind = kind[0] if isinstance(kind, list) else kind  # The others are short forms of the first.
         if "prefixItems" in schema:
             return f"[{', '.join(map(self.value, schema['prefixItems']))}]"
         if kind in ("array", "object"):

@@ -71,7 +71,7 @@ class Limits(Part):
             pinned += stated * (granted / np.maximum(total, _NEXT_TO_NOTHING))
         shares = _within(weights, free, pinned, floor, cap)
         if self.control_floor and (short := control & (shares < self.control_floor)).any():
-            lifted = _within(weights, offered & ~short, short * self.control_floor, floor, cap)
+            lifted = _within(weights, offered & ~short, np.asarray(short * self.control_floor, float), floor, cap)
             shares = np.where(short.any(-1, keepdims=True), lifted, shares)
         return np.where(shares < _NEXT_TO_NOTHING**0.5, 0, shares)
 

@@ -22,6 +22,10 @@ class Binary(BaseEndpoint):
         return Generated((uniform < parameter).astype(float))
 
     def shifted(self, parameter: Floats, effect: Floats) -> Floats:
-        raised = parameter * np.exp(effect)
-        shifted: Floats = raised / (1 - parameter + raised)
-        return shifted
+        return odds_shifted(parameter, effect)
+
+
+def odds_shifted(rate: Floats, effect: Floats) -> Floats:
+    raised = rate * np.exp(effect)
+    shifted: Floats = raised / (1 - rate + raised)
+    return shifted

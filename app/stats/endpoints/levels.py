@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -19,7 +19,9 @@ LARGEST_SHIFT = 40.0
 class Levels(BaseEndpoint):
     """A generator's `spread` is the levels' shares [..., L], which it shifts to the mean score asked for."""
 
-    levels: tuple[Label, ...] = Field(min_length=2, max_length=100)
+    levels: tuple[Annotated[Label, Field(json_schema_extra={"type": ["string", "number"]})], ...] = Field(
+        min_length=2, max_length=100
+    )
     scores: tuple[Number, ...] | None = Field(None, description="What each level is worth.")
 
     parameter = "mean score"

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from app.stats.arrays import Floats
 from app.stats.endpoints.base import BaseEndpoint, Generated
-from app.stats.endpoints.binary import Binary
+from app.stats.endpoints.binary import odds_shifted
 from app.stats.endpoints.time_to_event import TimeToEvent
 from app.stats.part import Days
 
@@ -21,8 +21,12 @@ class TimedBinary(TimeToEvent):
 
     parameter = "rate"
     support = (0, 1)
-    shifted = Binary.shifted  # type: ignore[assignment]
-    describe = BaseEndpoint.describe
+
+    def shifted(self, parameter: Floats, effect: Floats) -> Floats:
+        return odds_shifted(parameter, effect)
+
+    def describe(self) -> str:
+        return BaseEndpoint.describe(self)
 
     def generate(self, parameter: Floats, uniform: Floats, spread: Floats | float) -> Generated:
         """Events are spread evenly over the window, or come at the daily hazard `spread`, where that is below 1."""

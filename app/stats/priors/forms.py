@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Discriminator, Field, Tag, field_validator, model_validator
+from pydantic import ConfigDict, Discriminator, Field, Tag, field_validator, model_validator
 from scipy.special import ndtr
 
 from app.stats.arrays import Floats
@@ -45,6 +45,8 @@ Singles = (
 
 class Component(Part):
     """`{weight: 0.8, beta: [a, b]}` is short for `{weight: 0.8, prior: {beta: [a, b]}}`."""
+
+    model_config = ConfigDict(json_schema_extra={"required": ["weight"], "additionalProperties": True})
 
     weight: Weight
     prior: Annotated[Singles, by_form("the key beta, gamma or normal, or mean and sd")]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import ConfigDict, Discriminator, Field, Tag, model_validator
 
 from app.errors import Problem
 from app.stats.factors import SITE, Numeric
@@ -66,7 +66,14 @@ Sd = Annotated[
 class Effect(Part):
     """A name is short for `{of: [name]}`, and a list of names for their interaction."""
 
-    of: tuple[Name, ...] = Field((), max_length=4, description="Factors, `site`, `arm` or a hazard's `interval`.")
+    model_config = ConfigDict(json_schema_extra={"type": ["object", "string", "array"]})
+
+    of: tuple[Name, ...] = Field(
+        (),
+        max_length=4,
+        description="Factors, `site`, `arm` or a hazard's `interval`.",
+        json_schema_extra={"type": ["array", "string"]},
+    )
     arms: tuple[Label, ...] | None = Field(None, min_length=1, description="The only arms that have the effect.")
     regimen: tuple[Label, ...] | None = Field(
         None, min_length=2, description="An interaction: one effect for those on one of these arms in each domain."
