@@ -13,6 +13,8 @@ from app.stats.arrays import Bools, Floats, Ints, pack
 MAX_ARMS = 48
 MAIN = ("main", 1)
 """The domain and line of therapy of a trial that has only one of each."""
+_CHUNK = 100_000
+"""Participants counted at a time, so that they stay in the processor's cache."""
 
 Window = tuple[Ints, slice]
 """An index into [T, N]: some trials, and a stretch of their participants."""
@@ -83,9 +85,11 @@ class Assignments:
             self._counts = np.pad(self._counts, ((0, 0), (0, missing), (0, 0)))
         if (behind := rows[self._counted[rows] < self.assigned[rows]]).size:
             start, end = self._counted[behind, None], self.assigned[behind, None]
-            places = np.arange(start.min(), end.max())
-            window = (behind, slice(start.min(), end.max()))
-            self._counts[behind] += self.add_up(window, (places >= start) & (places < end), ())[0]
+            step = max(_CHUNK // len(behind), 1)
+            for first in range(start.min(), end.max(), step):
+                places = np.arange(first, min(first + step, end.max()))
+                counted = (places >= start) & (places < end)
+                self._counts[behind] += self.add_up((behind, slice(first, places[-1] + 1)), counted, ())[0]
             self._counted[behind] = end[:, 0]
         return self._counts[rows]
 

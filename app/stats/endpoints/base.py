@@ -144,8 +144,9 @@ class BaseEndpoint(Part):
     def settled(self, randomized: Floats, outcomes: Outcomes, rows: Ints | slice, grace_days: float) -> Floats:
         """The day on which each outcome is in, or is no longer waited for."""
         closes = randomized + (self.due_days or 0)
-        settled: Floats = np.clip(outcomes.reported[rows], closes, closes + grace_days)
-        return settled
+        settled: Floats = np.maximum(outcomes.reported[rows], closes)
+        closes += grace_days
+        return np.minimum(settled, closes, out=settled)
 
     def awaited(self, randomized: Floats, outcomes: Outcomes, window: Window, day: Floats, grace_days: float) -> Bools:
         """Who may still have something to report. One that is reported as missing, or is overdue, has not."""
