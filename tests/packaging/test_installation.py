@@ -14,7 +14,7 @@ import pytest
 pytestmark = pytest.mark.installation
 ROOT = Path(__file__).resolve().parents[2]
 # Nothing of this checkout or of its virtual environment may be found.
-CLEAN = {name: value for name, value in os.environ.items() if not re.match("PYTHON|VIRTUAL_ENV|MAKE", name)}
+CLEAN = {name: value for name, value in os.environ.items() if not re.match("PYTHON|VIRTUAL_ENV|MAKE|ARGS", name)}
 
 
 def run(*command, cwd):
