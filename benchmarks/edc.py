@@ -68,7 +68,8 @@ def measure_reading(name, values):
 
 def measure(bench, name, values):
     looks = {"count": "participants", "every": 500_000}  # None falls due.
-    trial = bench.trial(values // len(ENDPOINTS), 0, endpoints=ENDPOINTS, looks=looks)
+    trial = bench.trial(0, 0, endpoints=ENDPOINTS, looks=looks)
+    bench.fill(trial, values // len(ENDPOINTS))
     content, mapping = content_of(name, values), mapping_of(name)
 
     bench.deployment.start("worker", "beat")  # A new one, so that its peak memory is this file's.
@@ -87,7 +88,7 @@ def measure(bench, name, values):
     wall, cpu = time.perf_counter() - began, bench.cpu("worker") - before
     peak = peak_of(bench.deployment.processes["worker"].pid)
     bench.deployment.kill("worker", "beat")
-    assert tally(report) == (values, 0, 0, 0), report
+    assert tally(report) == (values, 0, 0, 0), tally(report)
     print(
         f"{name:13}{values:>8,} values {len(content) / 1e6:5.1f} MB: {values / cpu:6,.0f} a CPU second, "
         f"{values / wall:6,.0f} a second, peak {peak:3.0f} MB; slowest of {len(waits)} allocations {max(waits):.2f} s",

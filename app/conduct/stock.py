@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import bindparam, select, union_all
+from sqlalchemy import bindparam, literal_column, select, union_all
 
 from app.conduct.history import History, Record
 from app.conduct.tables import alerts, kits
@@ -49,7 +49,9 @@ def dispense(history: History, kit: Record, participant: str) -> None:
 
 @cache
 def _first_of_each(arms: int, limit: int) -> Prepared:
-    usable = select(*kits.c["entry", "code", "arm", "status", "participant", "rank"]).order_by(kits.c.rank).limit(limit)
+    usable = select(*kits.c["entry", "code", "arm", "status", "participant", "rank"]).order_by(kits.c.rank)
+    # With a parameter for the limit, PostgreSQL would plan the query again each time.
+    usable = usable.limit(literal_column(str(limit)))
     usable = usable.filter_by(trial=bindparam("trial"), site=bindparam("site"), status=IN_STOCK)
     usable = usable.where(kits.c.expires_on >= bindparam("until"))
     of_each = (select(usable.filter_by(arm=bindparam(f"arm{index}")).subquery()) for index in range(arms))
