@@ -78,7 +78,7 @@ def require_approved(actor: Actor) -> None:
 
 
 def person(service: Service, secret: str) -> Actor:
-    """The person who has this session, in no role."""
+    """The person who holds the session, in no role."""
     if not secret.startswith(SESSION_PREFIX):
         raise UnauthenticatedError("This is for a person who has logged in, not for a token.")
     return _as_actor(_use_session(service, secret, None))

@@ -122,7 +122,7 @@ class Actor:
     account: str | None = None
     session: str | None = None
     confirmed: bool = False  # They gave their password again for this very action.
-    may_sign: bool = False  # And a code, now or at an earlier signing in this session.
+    may_sign: bool = False  # And a code, now or at an earlier signing since logging in.
 
     @property
     def unblinded(self) -> bool:

@@ -1,6 +1,7 @@
 """Playing a batch of trials through the engine's four steps."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from app.design import Design
 from app.engine.analysis import Analysis, analyse, apply, pause_for_safety, skip
 from app.engine.schedule import next_look
-from app.engine.state import State
+from app.engine.state import Look, State
 from app.errors import InputError, Problem
 from app.simulation.cohort import Cohort
 from app.simulation.scenarios import Scenario
@@ -60,15 +61,7 @@ def play(
     )
     for step in range(looks):
         now = played.duration[state.rows]
-        table = cohort.open_to(state, now)
-        if cohort.counts_follow_arms:
-            with cohort.foreseeing(state, table):
-                look = next_look(design, state, cohort.data, now)
-        else:
-            look = next_look(design, state, cohort.data, now)
-        cohort.enrol(state, table, np.maximum(look.day, now))
-        if cohort.end_follows_arms and not cohort.counts_follow_arms:
-            look = next_look(design, state, cohort.data, now)
+        look = _reach_look(design, cohort, state, now)
         if not (due := look.day < np.inf).all():
             state, look, now = state[due], look[due], now[due]
         if not due.any():
@@ -91,6 +84,23 @@ def play(
         if looks == MAX_LOOKS:
             raise InputError(TOO_MANY_LOOKS)
     return played
+
+
+def _reach_look(design: Design, cohort: Cohort, state: State, now: Floats) -> Look:
+    """The next look, with everybody randomized who comes before it."""
+    table = cohort.open_to(state, now)
+    with cohort.foreseeing(state, table) if cohort.counts_follow_arms else nullcontext():
+        look = next_look(design, state, cohort.data, now)
+    reached = np.maximum(look.day, now)
+    cohort.enrol(state, table, reached)
+    while cohort.end_follows_arms and not cohort.counts_follow_arms:
+        # An arm that has filled slows the arrivals, which can put the look off.
+        look = next_look(design, state, cohort.data, now)
+        if not (later := look.day > reached).any():
+            break
+        cohort.enrol(state[later], cohort.open_to(state[later], reached[later]), look.day[later])
+        reached = np.maximum(look.day, reached)
+    return look
 
 
 def _record(played: Played, analysis: Analysis, state: State, day: Floats) -> None:

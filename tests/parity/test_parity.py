@@ -28,6 +28,10 @@ def test_a_whole_trial_with_late_outcomes_dropout_and_late_releases(small, tmp_p
     assert check_parity(small, tmp_path, looks=100) == 4
 
 
+def test_a_whole_trial_whose_looks_are_put_off_as_its_arms_fill(tmp_path):
+    assert check_parity(EXAMPLES[0].with_name("marker-match"), tmp_path, looks=100) >= 8
+
+
 def test_a_live_engine_that_differed_would_be_noticed(small, tmp_path, monkeypatch):
     analyse = single.analyse
 
