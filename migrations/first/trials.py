@@ -1,318 +1,114 @@
 """Trials, their participants, their analyses and jobs."""
 
-import sqlalchemy as sa
-from alembic import op
+from sqlalchemy import Boolean, Date, Double, Integer, Text
 
-APPEND_ONLY: tuple[str, ...] = (
-    "audit",
-    "designs",
-    "releases",
-    "allocations",
-    "outcomes",
-    "runs",
-    "alerts",
-    "events",
-    "rechecks",
-)
+from migrations.first.building import MOMENT, recorded_table, table
+
+APPEND_ONLY = ["audit", "designs", "releases", "allocations", "outcomes", "events", "runs", "alerts", "rechecks"]
 
 
 def create() -> None:
-    op.create_table(
-        "heartbeats",
-        sa.Column("process", sa.Text(), nullable=False),
-        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
-        sa.PrimaryKeyConstraint("process", name="heartbeats_pk"),
-    )
-    op.create_table(
-        "retired_keys",
-        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
-        sa.Column("sealed", sa.Text(), nullable=False),
-        sa.PrimaryKeyConstraint("number", name="retired_keys_pk"),
-    )
-    op.create_table(
+    table("heartbeats", ["process"], {"process": Text, "at": MOMENT})
+    table("retired_keys", ["number"], {"number": Integer, "sealed": Text})
+    table(
         "trials",
-        sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("entry", sa.Integer(), nullable=False),
-        sa.Column("mode", sa.Text(), nullable=False),
-        sa.Column("design_version", sa.Integer(), nullable=False),
-        sa.Column("release", sa.Integer(), nullable=True),
-        sa.Column("activated_at", sa.DateTime(timezone=True), nullable=True),
-        sa.Column("began_at", sa.DateTime(timezone=True), nullable=True),
-        sa.Column("locked_at", sa.DateTime(timezone=True), nullable=True),
-        sa.Column("unblinded_at", sa.DateTime(timezone=True), nullable=True),
-        sa.Column("secret", sa.Text(), nullable=True),
-        sa.Column("secret_hash", sa.Text(), nullable=True),
-        sa.Column("clock_days", sa.Double(), nullable=False),
-        sa.Column("counter", sa.Integer(), nullable=False),
-        sa.Column("head", sa.Text(), nullable=False),
-        sa.Column("changed_at", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("allocations", sa.Integer(), nullable=False),
-        sa.Column("participants", sa.Integer(), nullable=False),
-        sa.Column("outcomes", sa.Integer(), nullable=False),
-        sa.Column("by_arm", sa.Text(), nullable=False),
-        sa.Column("conditions", sa.Integer(), nullable=False),
-        sa.Column("backdated_at", sa.DateTime(timezone=True), nullable=True),
-        sa.Column("checked_counter", sa.Integer(), nullable=False),
-        sa.Column("next_due", sa.DateTime(timezone=True), nullable=True),
-        sa.PrimaryKeyConstraint("id", name="trials_pk"),
+        ["id"],
+        {"id": Text, "entry": Integer, "mode": Text, "design_version": Integer, "clock_days": Double}
+        | {"counter": Integer, "head": Text, "changed_at": MOMENT, "allocations": Integer, "participants": Integer}
+        | {"outcomes": Integer, "by_arm": Text, "conditions": Integer, "checked_counter": Integer},
+        optional={"release": Integer, "activated_at": MOMENT, "began_at": MOMENT, "locked_at": MOMENT}
+        | {"unblinded_at": MOMENT, "secret": Text, "secret_hash": Text, "backdated_at": MOMENT, "next_due": MOMENT},
     )
-    op.create_table(
-        "alerts",
-        sa.Column("trial", sa.Text(), nullable=False),
-        sa.Column("entry", sa.Integer(), nullable=False),
-        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("kind", sa.Text(), nullable=False),
-        sa.Column("analysis", sa.Integer(), nullable=True),
-        sa.Column("detail", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(["trial"], ["trials.id"], name="alerts_trial_fk"),
-        sa.PrimaryKeyConstraint("trial", "entry", name="alerts_pk"),
-    )
-    op.create_table(
-        "allocations",
-        sa.Column("trial", sa.Text(), nullable=False),
-        sa.Column("entry", sa.Integer(), nullable=False),
-        sa.Column("number", sa.Integer(), nullable=False),
-        sa.Column("participant", sa.Text(), nullable=False),
-        sa.Column("domain", sa.Text(), nullable=False),
-        sa.Column("line", sa.Integer(), nullable=False),
-        sa.Column("site", sa.Text(), nullable=False),
-        sa.Column("factors", sa.Text(), nullable=False),
-        sa.Column("randomized_at", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("design_version", sa.Integer(), nullable=False),
-        sa.Column("release", sa.Integer(), nullable=False),
-        sa.Column("probabilities", sa.Text(), nullable=False),
-        sa.Column("draws", sa.Text(), nullable=False),
-        sa.Column("arm", sa.Text(), nullable=True),
-        sa.Column("origin", sa.Text(), nullable=False),
-        sa.Column("confirmed", sa.Boolean(), nullable=False),
-        sa.Column("no_kit", sa.Text(), nullable=False),
-        sa.Column("kit", sa.Text(), nullable=True),
-        sa.Column("identity", sa.Text(), nullable=True),
-        sa.ForeignKeyConstraint(["trial"], ["trials.id"], name="allocations_trial_fk"),
-        sa.PrimaryKeyConstraint("trial", "entry", name="allocations_pk"),
-        sa.UniqueConstraint("trial", "number", name="allocations_trial_number_uq"),
-        sa.UniqueConstraint(
-            "trial", "participant", "domain", "line", name="allocations_trial_participant_domain_line_uq"
-        ),
-    )
-    op.create_index("allocations_trial_identity_ix", "allocations", ["trial", "identity"], unique=False)
-    op.create_table(
+    table(
         "audit",
-        sa.Column("trial", sa.Text(), nullable=False),
-        sa.Column("number", sa.Integer(), nullable=False),
-        sa.Column("at", sa.Text(), nullable=False),
-        sa.Column("actor", sa.Text(), nullable=False),
-        sa.Column("action", sa.Text(), nullable=False),
-        sa.Column("content", sa.Text(), nullable=False),
-        sa.Column("hash", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(["trial"], ["trials.id"], name="audit_trial_fk"),
-        sa.PrimaryKeyConstraint("trial", "number", name="audit_pk"),
+        ["trial", "number"],
+        {"trial": Text, "number": Integer, "at": Text, "actor": Text, "action": Text, "content": Text, "hash": Text},
+        refers_to=["trials"],
     )
-    op.create_table(
+    recorded_table(
         "designs",
-        sa.Column("trial", sa.Text(), nullable=False),
-        sa.Column("entry", sa.Integer(), nullable=False),
-        sa.Column("version", sa.Integer(), nullable=False),
-        sa.Column("document", sa.Text(), nullable=False),
-        sa.Column("hash", sa.Text(), nullable=False),
-        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("reason", sa.Text(), nullable=True),
-        sa.Column("closed", sa.Text(), nullable=False),
-        sa.Column("earlier_factors", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(["trial"], ["trials.id"], name="designs_trial_fk"),
-        sa.PrimaryKeyConstraint("trial", "entry", name="designs_pk"),
-        sa.UniqueConstraint("trial", "version", name="designs_trial_version_uq"),
+        {"version": Integer, "document": Text, "hash": Text, "at": MOMENT, "closed": Text, "earlier_factors": Text},
+        optional={"reason": Text},
+        unique=[["trial", "version"]],
     )
-    op.create_table(
-        "jobs",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("kind", sa.Text(), nullable=False),
-        sa.Column("trial", sa.Text(), nullable=True),
-        sa.Column("arguments", sa.Text(), nullable=False),
-        sa.Column("status", sa.Text(), nullable=False),
-        sa.Column("attempt", sa.Integer(), nullable=False),
-        sa.Column("deadline", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("error", sa.Text(), nullable=True),
-        sa.ForeignKeyConstraint(["trial"], ["trials.id"], name="jobs_trial_fk"),
-        sa.PrimaryKeyConstraint("id", name="jobs_pk"),
-    )
-    op.create_index("jobs_status_deadline_ix", "jobs", ["status", "deadline"], unique=False)
-    op.create_table(
-        "outcomes",
-        sa.Column("trial", sa.Text(), nullable=False),
-        sa.Column("entry", sa.Integer(), nullable=False),
-        sa.Column("participant", sa.Text(), nullable=False),
-        sa.Column("endpoint", sa.Text(), nullable=False),
-        sa.Column("visit", sa.Text(), nullable=False),
-        sa.Column("version", sa.Integer(), nullable=False),
-        sa.Column("value", sa.Text(), nullable=False),
-        sa.Column("observed_at", sa.DateTime(timezone=True), nullable=True),
-        sa.Column("recorded_at", sa.DateTime(timezone=True), nullable=True),
-        sa.Column("received_at", sa.DateTime(timezone=True), nullable=False),
-        sa.ForeignKeyConstraint(["trial"], ["trials.id"], name="outcomes_trial_fk"),
-        sa.PrimaryKeyConstraint("trial", "entry", name="outcomes_pk"),
-        sa.UniqueConstraint(
-            "trial",
-            "participant",
-            "endpoint",
-            "visit",
-            "version",
-            name="outcomes_trial_participant_endpoint_visit_version_uq",
-        ),
-    )
-    op.create_table(
-        "releases",
-        sa.Column("trial", sa.Text(), nullable=False),
-        sa.Column("entry", sa.Integer(), nullable=False),
-        sa.Column("number", sa.Integer(), nullable=False),
-        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("cause", sa.Text(), nullable=False),
-        sa.Column("analysis", sa.Integer(), nullable=True),
-        sa.Column("arm", sa.Text(), nullable=True),
-        sa.Column("design_version", sa.Integer(), nullable=False),
-        sa.Column("state", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(["trial"], ["trials.id"], name="releases_trial_fk"),
-        sa.PrimaryKeyConstraint("trial", "entry", name="releases_pk"),
-        sa.UniqueConstraint("trial", "number", name="releases_trial_number_uq"),
-    )
-    op.create_table(
-        "runs",
-        sa.Column("trial", sa.Text(), nullable=False),
-        sa.Column("entry", sa.Integer(), nullable=False),
-        sa.Column("analysis", sa.Integer(), nullable=False),
-        sa.Column("number", sa.Integer(), nullable=False),
-        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("seed", sa.Text(), nullable=False),
-        sa.Column("precision", sa.Text(), nullable=False),
-        sa.Column("versions", sa.Text(), nullable=False),
-        sa.Column("proposal", sa.Text(), nullable=False),
-        sa.Column("results", sa.Text(), nullable=False),
-        sa.Column("reproduced", sa.Boolean(), nullable=True),
-        sa.ForeignKeyConstraint(["trial"], ["trials.id"], name="runs_trial_fk"),
-        sa.PrimaryKeyConstraint("trial", "entry", name="runs_pk"),
-        sa.UniqueConstraint("trial", "analysis", "number", name="runs_trial_analysis_number_uq"),
-    )
-    op.create_table(
+    recorded_table(
         "sites",
-        sa.Column("trial", sa.Text(), nullable=False),
-        sa.Column("entry", sa.Integer(), nullable=False),
-        sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("number", sa.Integer(), nullable=False),
-        sa.Column("time_zone", sa.Text(), nullable=False),
-        sa.Column("status", sa.Text(), nullable=False),
-        sa.Column("design_version", sa.Integer(), nullable=False),
-        sa.Column("max_participants", sa.Integer(), nullable=True),
-        sa.Column("domains", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(["trial"], ["trials.id"], name="sites_trial_fk"),
-        sa.PrimaryKeyConstraint("trial", "entry", name="sites_pk"),
-        sa.UniqueConstraint("trial", "id", name="sites_trial_id_uq"),
+        {"id": Text, "number": Integer, "time_zone": Text, "status": Text, "design_version": Integer, "domains": Text},
+        optional={"max_participants": Integer},
+        unique=[["trial", "id"]],
     )
-    op.create_table(
-        "tallies",
-        sa.Column("trial", sa.Text(), nullable=False),
-        sa.Column("key", sa.Text(), nullable=False),
-        sa.Column("value", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(["trial"], ["trials.id"], name="tallies_trial_fk"),
-        sa.PrimaryKeyConstraint("trial", "key", name="tallies_pk"),
+    recorded_table(
+        "releases",
+        {"number": Integer, "at": MOMENT, "cause": Text, "design_version": Integer, "state": Text},
+        optional={"analysis": Integer, "arm": Text},
+        unique=[["trial", "number"]],
     )
-    op.create_table(
-        "analyses",
-        sa.Column("trial", sa.Text(), nullable=False),
-        sa.Column("entry", sa.Integer(), nullable=False),
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("kind", sa.Text(), nullable=False),
-        sa.Column("look", sa.Text(), nullable=False),
-        sa.Column("reason", sa.Text(), nullable=True),
-        sa.Column("cut_counter", sa.Integer(), nullable=False),
-        sa.Column("cut_at", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("design_version", sa.Integer(), nullable=False),
-        sa.Column("design_hash", sa.Text(), nullable=False),
-        sa.Column("release", sa.Integer(), nullable=True),
-        sa.Column("job", sa.Integer(), nullable=True),
-        sa.Column("stage", sa.Text(), nullable=True),
-        sa.ForeignKeyConstraint(["job"], ["jobs.id"], name="analyses_job_fk"),
-        sa.ForeignKeyConstraint(["trial"], ["trials.id"], name="analyses_trial_fk"),
-        sa.PrimaryKeyConstraint("trial", "entry", name="analyses_pk"),
-        sa.UniqueConstraint("trial", "id", name="analyses_trial_id_uq"),
+    recorded_table(
+        "allocations",
+        {"number": Integer, "participant": Text, "domain": Text, "line": Integer, "site": Text, "factors": Text}
+        | {"randomized_at": MOMENT, "design_version": Integer, "release": Integer, "probabilities": Text}
+        | {"draws": Text, "origin": Text, "confirmed": Boolean, "no_kit": Text},
+        optional={"arm": Text, "kit": Text, "identity": Text},
+        unique=[["trial", "number"], ["trial", "participant", "domain", "line"]],
+        indexes=[["trial", "identity"]],
     )
-    op.create_index("analyses_trial_stage_ix", "analyses", ["trial", "stage"], unique=False)
-    op.create_table(
-        "kits",
-        sa.Column("trial", sa.Text(), nullable=False),
-        sa.Column("entry", sa.Integer(), nullable=False),
-        sa.Column("code", sa.Text(), nullable=False),
-        sa.Column("arm", sa.Text(), nullable=False),
-        sa.Column("lot", sa.Text(), nullable=False),
-        sa.Column("expires_on", sa.Date(), nullable=False),
-        sa.Column("rank", sa.Double(), nullable=False),
-        sa.Column("status", sa.Text(), nullable=False),
-        sa.Column("site", sa.Text(), nullable=True),
-        sa.Column("participant", sa.Text(), nullable=True),
-        sa.ForeignKeyConstraint(["trial"], ["trials.id"], name="kits_trial_fk"),
-        sa.PrimaryKeyConstraint("trial", "entry", name="kits_pk"),
-        sa.UniqueConstraint("trial", "code", name="kits_trial_code_uq"),
+    recorded_table(
+        "outcomes",
+        {"participant": Text, "endpoint": Text, "visit": Text, "version": Integer, "value": Text}
+        | {"received_at": MOMENT},
+        optional={"observed_at": MOMENT, "recorded_at": MOMENT},
+        unique=[["trial", "participant", "endpoint", "visit", "version"]],
     )
-    op.create_index(
-        "kits_trial_site_status_arm_rank_ix", "kits", ["trial", "site", "status", "arm", "rank"], unique=False
-    )
-    op.create_table(
-        "envelopes",
-        sa.Column("trial", sa.Text(), nullable=False),
-        sa.Column("entry", sa.Integer(), nullable=False),
-        sa.Column("number", sa.Integer(), nullable=False),
-        sa.Column("site", sa.Text(), nullable=False),
-        sa.Column("domain", sa.Text(), nullable=False),
-        sa.Column("probabilities", sa.Text(), nullable=False),
-        sa.Column("draw", sa.Double(), nullable=False),
-        sa.Column("arm", sa.Text(), nullable=False),
-        sa.Column("kit", sa.Text(), nullable=True),
-        sa.Column("status", sa.Text(), nullable=False),
-        sa.Column("participant", sa.Text(), nullable=True),
-        sa.ForeignKeyConstraint(["trial"], ["trials.id"], name="envelopes_trial_fk"),
-        sa.PrimaryKeyConstraint("trial", "entry", name="envelopes_pk"),
-        sa.UniqueConstraint("trial", "number", name="envelopes_trial_number_uq"),
-    )
-    op.create_table(
-        "pauses",
-        sa.Column("trial", sa.Text(), nullable=False),
-        sa.Column("entry", sa.Integer(), nullable=False),
-        sa.Column("kind", sa.Text(), nullable=False),
-        sa.Column("site", sa.Text(), nullable=True),
-        sa.Column("arm", sa.Text(), nullable=True),
-        sa.Column("starts_at", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("ends_at", sa.DateTime(timezone=True), nullable=True),
-        sa.Column("actor", sa.Text(), nullable=False),
-        sa.Column("reason", sa.Text(), nullable=False),
-        sa.Column("lifted", sa.Integer(), nullable=True),
-        sa.Column("lifted_at", sa.DateTime(timezone=True), nullable=True),
-        sa.ForeignKeyConstraint(["trial"], ["trials.id"], name="pauses_trial_fk"),
-        sa.PrimaryKeyConstraint("trial", "entry", name="pauses_pk"),
-    )
-    op.create_table(
+    table("tallies", ["trial", "key"], {"trial": Text, "key": Text, "value": Text}, refers_to=["trials"])
+    recorded_table(
         "events",
-        sa.Column("trial", sa.Text(), nullable=False),
-        sa.Column("entry", sa.Integer(), nullable=False),
-        sa.Column("participant", sa.Text(), nullable=False),
-        sa.Column("site", sa.Text(), nullable=False),
-        sa.Column("kind", sa.Text(), nullable=False),
-        sa.Column("happened_at", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("actor", sa.Text(), nullable=False),
-        sa.Column("reason", sa.Text(), nullable=False),
-        sa.Column("details", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(["trial"], ["trials.id"], name="events_trial_fk"),
-        sa.PrimaryKeyConstraint("trial", "entry", name="events_pk"),
+        {"participant": Text, "site": Text, "kind": Text, "happened_at": MOMENT, "at": MOMENT, "actor": Text}
+        | {"reason": Text, "details": Text},
+        indexes=[["trial", "participant"]],
     )
-    op.create_index("events_trial_participant_ix", "events", ["trial", "participant"], unique=False)
-    op.create_table(
-        "rechecks",
-        sa.Column("trial", sa.Text(), nullable=False),
-        sa.Column("entry", sa.Integer(), nullable=False),
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("cut_counter", sa.Integer(), nullable=False),
-        sa.Column("changed", sa.Boolean(), nullable=False),
-        sa.Column("looks", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(["trial"], ["trials.id"], name="rechecks_trial_fk"),
-        sa.PrimaryKeyConstraint("trial", "entry", name="rechecks_pk"),
+    recorded_table(
+        "kits",
+        {"code": Text, "arm": Text, "lot": Text, "expires_on": Date, "rank": Double, "status": Text},
+        optional={"site": Text, "participant": Text},
+        unique=[["trial", "code"]],
+        indexes=[["trial", "site", "status", "arm", "rank"]],
     )
+    recorded_table(
+        "envelopes",
+        {"number": Integer, "site": Text, "domain": Text, "probabilities": Text, "draw": Double, "arm": Text}
+        | {"status": Text},
+        optional={"kit": Text, "participant": Text},
+        unique=[["trial", "number"]],
+    )
+    recorded_table(
+        "pauses",
+        {"kind": Text, "starts_at": MOMENT, "actor": Text, "reason": Text},
+        optional={"site": Text, "arm": Text, "ends_at": MOMENT, "lifted": Integer, "lifted_at": MOMENT},
+    )
+    table(
+        "jobs",
+        ["id"],
+        {"id": Integer, "kind": Text, "arguments": Text, "status": Text, "attempt": Integer, "deadline": MOMENT},
+        optional={"trial": Text, "error": Text},
+        refers_to=["trials"],
+        indexes=[["status", "deadline"]],
+        serial=True,
+    )
+    recorded_table(
+        "analyses",
+        {"id": Integer, "kind": Text, "look": Text, "cut_counter": Integer, "cut_at": MOMENT}
+        | {"design_version": Integer, "design_hash": Text},
+        optional={"reason": Text, "release": Integer, "job": Integer, "stage": Text},
+        refers_to=["jobs"],
+        unique=[["trial", "id"]],
+        indexes=[["trial", "stage"]],
+    )
+    recorded_table(
+        "runs",
+        {"analysis": Integer, "number": Integer, "at": MOMENT, "seed": Text, "precision": Text, "versions": Text}
+        | {"proposal": Text, "results": Text},
+        optional={"reproduced": Boolean},
+        unique=[["trial", "analysis", "number"]],
+    )
+    recorded_table("alerts", {"at": MOMENT, "kind": Text, "detail": Text}, optional={"analysis": Integer})
+    recorded_table("rechecks", {"id": Integer, "at": MOMENT, "cut_counter": Integer, "changed": Boolean, "looks": Text})

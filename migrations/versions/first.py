@@ -2,12 +2,12 @@
 
 from alembic import op
 
-from migrations.first import calculations, edc, people, reports, simulations, trials
+from migrations.first import edc, people, results, trials
 
 revision = "0001"
 down_revision = None
 
-FEATURES = (trials, people, simulations, edc, calculations, reports)
+FEATURES = (trials, people, edc, results)
 APPEND_ONLY = [table for feature in FEATURES for table in feature.APPEND_ONLY]
 
 
