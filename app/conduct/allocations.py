@@ -7,12 +7,13 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 import orjson
-from sqlalchemy import Select, bindparam, select
+from sqlalchemy import ColumnElement, ScalarSelect, Select, bindparam, select
 
 from app.conduct import cohorts, regimens, stock
 from app.conduct.errors import ConflictError, LikelyDuplicateError
 from app.conduct.history import History, Record, changing, read_trial
 from app.conduct.in_force import InForce, design_of, in_force, secret_of, store_tallies, tally_reader
+from app.conduct.inputs import participant_key
 from app.conduct.retired_keys import all_keys
 from app.conduct.roles import Actor
 from app.conduct.service import Service
@@ -30,7 +31,7 @@ _OPEN_COLUMNS = ("arm", *(name for name in BLINDED_COLUMNS if name != "kit"))
 WAIT = "This participant cannot be randomized at present. Ask the trial's coordinator."
 
 _OF_TRIAL = select(allocations).filter_by(trial=bindparam("trial"))
-_EARLIER = Prepared(_OF_TRIAL.filter_by(participant=bindparam("participant")))
+_EARLIER = Prepared(_OF_TRIAL.filter_by(participant_key=bindparam("key")))
 _ALIKE = Prepared(_OF_TRIAL.filter_by(identity=bindparam("identity")).limit(1))
 
 
@@ -60,9 +61,11 @@ def randomize(
     site = current.sites[history.actor.site or ""]
     design = current.design_at(site["design_version"])
     (line, factors), wanted = regimens.line_of(design, factors, line), regimens.domains_of(design, domains)
+    before = allocations_of(history, participant)
+    participant = before[0]["participant"] if before else participant
     request = {"participant": participant, "line": line, "site": site["id"], "design_version": site["design_version"]}
     request |= {"confirmed": confirmed(history.trial, eligible, consent), "randomized_at": history.now}
-    before = allocations_of(history, participant)
+    request["identity"] = identity_hash(history, identity)
     own = regimens.of_line(current, request, factors, before)
     if own and not domains:
         return _for_site(current, [row for row in own if row["randomized_at"] == own[0]["randomized_at"]]), False
@@ -71,7 +74,6 @@ def randomize(
     if not missing:
         return _for_site(current, held), False
     request["factors"] = regimens.stated_factors(design, factors, line, before)
-    request["identity"] = identity_hash(history, identity)
     missing = regimens.at_site(site, missing, named=bool(domains))
     if domains:
         regimens.require_with_parents(current.design, missing)
@@ -109,8 +111,19 @@ def confirmed(trial: Record, eligible: bool | None, consent: bool | None) -> boo
 
 
 def allocations_of(history: History, participant: str) -> list[Record]:
-    found = _EARLIER.rows(history.connection, {"trial": history.trial["id"], "participant": participant})
+    found = _EARLIER.rows(history.connection, {"trial": history.trial["id"], "key": participant_key(participant)})
     return sorted(found, key=lambda row: row["number"])
+
+
+def are_of(participant: str) -> ColumnElement[bool]:
+    """The condition for a participant's allocations, however the id is spelled."""
+    return allocations.c.participant_key == participant_key(participant)
+
+
+def spelling(trial: str, participant: str) -> ScalarSelect[Any]:
+    """A subquery for the id as the trial's other tables have it."""
+    own = select(allocations.c.participant).filter_by(trial=trial).where(are_of(participant))
+    return own.limit(1).correlate(None).scalar_subquery()
 
 
 def identity_hash(history: History, identity: Mapping[str, str] | None) -> str | None:
@@ -137,7 +150,8 @@ def add_allocation(
     history.keep(allocations=trial["allocations"] + 1, participants=participants, by_arm=by_arm)
     if current.sites[site]["max_participants"] and not before:
         store_tallies(history, {size_key(site): [_site_size(history, site) + 1]})
-    return history.add(allocations, row | {"number": trial["allocations"], "release": current.release})
+    place = {"number": trial["allocations"], "release": current.release}
+    return history.add(allocations, row | place | {"participant_key": participant_key(row["participant"])})
 
 
 def _site_size(history: History, site: str) -> int:

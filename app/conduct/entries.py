@@ -59,6 +59,8 @@ def enter(service: Service, *, actor: Actor, trial: str, entry: Entry) -> tuple[
         site, current = find_site(history, entry.site), in_force(service, history.connection, history.trial)
         design = current.design_at(site["design_version"])
         line, factors = regimens.line_of(design, entry.factors, entry.line)
+        if before := allocations_of(history, entry.participant):
+            entry = entry.model_copy(update={"participant": before[0]["participant"]})
         row: dict[str, Any] = {"participant": entry.participant, "line": line, "site": entry.site}
         row["confirmed"] = confirmed(history.trial, entry.eligible, entry.consent)
         envelope = _envelope(history, entry)
@@ -68,7 +70,7 @@ def enter(service: Service, *, actor: Actor, trial: str, entry: Entry) -> tuple[
         for field, named in (("arm", [arm]), ("nested", entry.nested), ("offered", entry.offered or [])):
             if problems := list(known("arm", named, current.design.layout.arms, field)):
                 raise InputError(*problems)
-        layout, before = current.design.layout, allocations_of(history, entry.participant)
+        layout = current.design.layout
         row["domain"] = layout.domains[layout.domain_of[layout.arms.index(arm)]]
         if row["domain"] in current.design.nested:
             cause = "its domain is nested, so name it in `nested` of the entry for the arm that leads to it"

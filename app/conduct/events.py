@@ -12,7 +12,7 @@ from app.conduct.history import History, Record, changing
 from app.conduct.in_force import in_force
 from app.conduct.roles import Actor
 from app.conduct.service import Service
-from app.conduct.standing import Kind, standing_events
+from app.conduct.standing import Kind, standing_of
 from app.conduct.tables import events
 from app.errors import InputError, Problem
 
@@ -29,9 +29,9 @@ def flag_error(
         if not other or actor.site not in (None, other[0]["site"]):
             cause = f"{duplicate_of!r} has not been randomized{' at this site' * bool(actor.site)}"
             raise InputError(Problem(cause, "duplicate_of"))
-        if other[0]["randomized_at"] > first["randomized_at"] or duplicate_of == participant:
+        if other[0]["randomized_at"] > first["randomized_at"] or other[0]["number"] == first["number"]:
             raise InputError(Problem("the first randomization stands, so flag the later one", "duplicate_of"))
-        return add_event(history, first, Kind.DUPLICATE, reason, {"duplicate_of": duplicate_of})
+        return add_event(history, first, Kind.DUPLICATE, reason, {"duplicate_of": other[0]["participant"]})
 
 
 def correct_factors(
@@ -41,7 +41,7 @@ def correct_factors(
     with changing(service, trial, actor) as history:
         first, current = find_participant(history, participant)[0], in_force(service, history.connection, history.trial)
         old = {**current.earlier_factors, **first["factors"]}
-        for event in _standing(history, participant):
+        for event in standing_of(history, first):
             old |= event["details"].get("factors", {})
         new = current.design.checked_factors(old | dict(factors))
         if not (changed := {name: value for name, value in new.items() if value != old[name]}):
@@ -72,7 +72,7 @@ def retract(service: Service, *, actor: Actor, trial: str, participant: str, eve
     """Say that a flag, a correction or a withdrawal was recorded by mistake. Both stay on the record."""
     with changing(service, trial, actor) as history:
         first = find_participant(history, participant)[0]
-        kinds = {row["entry"]: row["kind"] for row in _standing(history, participant)}
+        kinds = {row["entry"]: row["kind"] for row in standing_of(history, first)}
         if kinds.get(event) in (None, Kind.UNBLINDED, Kind.KIT_ISSUED):
             raise ConflictError(f"The participant has no flag, correction or withdrawal {event} that stands.")
         return add_event(history, first, Kind.RETRACTION, reason, {"event": event})
@@ -86,11 +86,6 @@ def find_participant(history: History, participant: str) -> list[Record]:
     return rows
 
 
-def events_of(history: History, participant: str) -> list[Record]:
-    query = select(events).filter_by(trial=history.trial["id"], participant=participant)
-    return sorted(history.connection.execute(query).mappings(), key=lambda row: row["entry"])
-
-
 def add_event(
     history: History,
     allocation: Record,
@@ -100,7 +95,7 @@ def add_event(
     happened_at: datetime | None = None,
 ) -> dict[str, Any]:
     participant = allocation["participant"]
-    if kind.once and any(row["kind"] == kind for row in _standing(history, participant)):
+    if kind.once and any(row["kind"] == kind for row in standing_of(history, allocation)):
         raise ConflictError(f"This is on participant {participant}'s record already.")
     history.begin(f"participant.{kind}")
     row = {"participant": participant, "site": allocation["site"], "kind": kind.value, "details": details or {}}
@@ -111,7 +106,3 @@ def add_event(
 def visible_to(actor: Actor, trial: str) -> Select[*tuple[Any, ...]]:
     query = select(events).filter_by(trial=trial)
     return query.filter_by(site=actor.site) if actor.site else query
-
-
-def _standing(history: History, participant: str) -> list[Record]:
-    return standing_events(events_of(history, participant)).get(participant, [])

@@ -1,6 +1,7 @@
 """The kinds of value that callers send."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any
@@ -48,6 +49,11 @@ class Input(BaseModel):
 
 class Reasoned(Input):
     reason: Reason
+
+
+def participant_key(participant: str) -> str:
+    """Ids with one key are one participant: letter case, surrounding space and Unicode form do not count."""
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", participant).casefold()).strip()
 
 
 def problems(errors: Iterable[Mapping[str, Any]]) -> list[Problem]:

@@ -35,7 +35,7 @@ def report_disclosure(
         if at and at > history.now:
             raise InputError(Problem("it is in the future", "at"))
         if participant:
-            find_participant(history, participant)
+            participant = find_participant(history, participant)[0]["participant"]
         history.begin("blind.broken")
         row = {"who": who, "at": at or history.now, "participant": participant, "circumstances": circumstances}
         return history.add(disclosures, row | {"impact": None})

@@ -12,7 +12,7 @@ from sqlalchemy import BindParameter, bindparam, select
 from app.conduct.allocations import allocations_of
 from app.conduct.history import History, Record, changing, read_trial
 from app.conduct.in_force import in_force
-from app.conduct.inputs import Input, Name, Reason, Time, problems
+from app.conduct.inputs import Input, Name, Reason, Time, participant_key, problems
 from app.conduct.roles import Actor
 from app.conduct.service import Service
 from app.conduct.standing import Kind, end_of_follow_up, standing_events
@@ -25,9 +25,9 @@ CLOCK_SLACK = timedelta(days=1)
 
 _IDS: BindParameter[list[str]] = bindparam("participants", expanding=True)
 _KNOWN = (
-    select(allocations.c.participant, allocations.c.site)
+    select(*allocations.c["participant_key", "participant", "site"])
     .filter_by(trial=bindparam("trial"))
-    .where(allocations.c.participant.in_(_IDS))
+    .where(allocations.c.participant_key.in_(_IDS))
 )
 _EVENTS = select(events).filter_by(trial=bindparam("trial")).where(events.c.participant.in_(_IDS))
 _STORED = select(outcomes).filter_by(trial=bindparam("trial")).where(outcomes.c.participant.in_(_IDS))
@@ -123,20 +123,24 @@ def _read(design: Design, raw: object) -> Outcome:
 
 def _store_chunk(history: History, transfer: _Transfer, chunk: dict[int, Outcome]) -> None:
     connection, receipt, latest = history.connection, transfer.receipt, transfer.latest
-    keys = {"trial": history.trial["id"], "participants": list({each.participant for each in chunk.values()})}
+    trial, sent = history.trial["id"], {each.participant: participant_key(each.participant) for each in chunk.values()}
     with history.service.database.planned_afresh(connection):
-        known = {name for name, site in connection.execute(_KNOWN, keys) if history.actor.site in (None, site)}
+        found = connection.execute(_KNOWN, {"trial": trial, "participants": list(sent.values())})
+        known = {key: name for key, name, site in found if history.actor.site in (None, site)}
+        keys = {"trial": trial, "participants": list(known.values())}
         standing = standing_events(connection.execute(_EVENTS, keys).mappings())
         stored = connection.execute(_STORED, keys).mappings().all()
     for row in sorted(stored, key=lambda row: -row["entry"]):
         if row["endpoint"] in transfer.design.endpoints:  # An amendment may have come between two chunks.
             latest.setdefault(transfer.key(row["participant"], row["endpoint"], row["visit"]), row)
-    for index, outcome in chunk.items():
+    for index, as_sent in chunk.items():
+        name = known.get(sent[as_sent.participant])
+        outcome = as_sent if name in (None, as_sent.participant) else as_sent.model_copy(update={"participant": name})
         key = transfer.key(outcome.participant, outcome.endpoint, outcome.visit)
         old, own = latest.get(key), standing.get(outcome.participant, ())
         same = old is not None and old["value"] == outcome.value
         try:
-            if outcome.participant not in known:
+            if name is None:
                 raise InputError(Problem(f"{outcome.participant!r} has not been randomized", "participant"))
             _check_times(outcome, history.now)
             if own and not same:

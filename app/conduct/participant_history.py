@@ -19,9 +19,10 @@ def history_of(service: Service, *, actor: Actor, trial: str, participant: str) 
     visible = allocations.visible_to(service, actor, trial).add_columns(allocated.c.entry.label("step"))
     others = (events.visible_to(actor, trial), select(outcomes).filter_by(trial=trial))
     with service.database.snapshot() as connection:
-        rows = connection.execute(visible.where(allocated.c.participant == participant)).mappings().all()
+        rows = connection.execute(visible.where(allocations.are_of(participant))).mappings().all()
         if not rows:
             raise NotFoundError(f"There is no participant {participant!r}{' at this site' * bool(actor.site)}.")
+        participant = rows[0]["participant"]
         records, screen = {row["step"]: row for row in rows}, Screen.of(connection, actor, trial)
         for query in others:
             records |= {
@@ -42,4 +43,4 @@ def history_of(service: Service, *, actor: Actor, trial: str, participant: str) 
     return steps
 
 
-_INTERNAL = {"trial", "entry", "step", "identity"}
+_INTERNAL = {"trial", "entry", "step", "identity", "participant_key"}

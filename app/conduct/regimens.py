@@ -16,8 +16,8 @@ from sqlalchemy import select
 from app.conduct.errors import ConflictError
 from app.conduct.history import History, Record
 from app.conduct.in_force import InForce, Version
-from app.conduct.standing import WITHDRAWALS, Kind, standing_events
-from app.conduct.tables import events, outcomes
+from app.conduct.standing import WITHDRAWALS, Kind, standing_events, standing_of
+from app.conduct.tables import outcomes
 from app.design import Design
 from app.design.checks import known
 from app.engine import single
@@ -52,12 +52,7 @@ def given_to(history: History, design: Design, before: Sequence[Record]) -> tupl
     """What `InForce` takes as `given`, for the participant with these allocations."""
     if not (design.lines and before):
         return arms_of(before)
-    return (*ruled_out(design, before, _events_of(history, before[0]["participant"])), *arms_of(before))
-
-
-def _events_of(history: History, participant: str) -> Sequence[Record]:
-    query = select(events).filter_by(trial=history.trial["id"], participant=participant)
-    return history.connection.execute(query).mappings().all()
+    return (*ruled_out(design, before, standing_of(history, before[0])), *arms_of(before))
 
 
 def parents(design: Design, domain: str) -> set[str | None]:
@@ -142,6 +137,8 @@ def of_line(current: InForce, request: Record, factors: Mapping[str, object], be
         raise ConflictError(f"{who}, at another site.")
     own = [row for row in before if row["line"] == line]
     for row in own:
+        if row["identity"] and request.get("identity") not in (None, row["identity"]):
+            raise ConflictError(f"{who}, with another `identity`.")
         design = current.design_at(row["design_version"])
         added = current.design.factors.keys() - design.factors.keys()
         asked = {name: value for name, value in factors.items() if name not in added}
@@ -158,8 +155,7 @@ def of_line(current: InForce, request: Record, factors: Mapping[str, object], be
 def require_in_follow_up(history: History, design: Design, first: Record) -> None:
     """Nobody is randomized further once their outcome can be known, or after they have left."""
     keys = {"trial": history.trial["id"], "participant": first["participant"]}
-    standing = standing_events(_events_of(history, first["participant"]))
-    if any(event["kind"] in (*WITHDRAWALS, Kind.DUPLICATE) for own in standing.values() for event in own):
+    if any(event["kind"] in (*WITHDRAWALS, Kind.DUPLICATE) for event in standing_of(history, first)):
         raise ConflictError(f"Participant {first['participant']} has withdrawn, or is a duplicate.")
     name = design.primary_endpoint
     endpoint = design.endpoints[name]

@@ -7,6 +7,7 @@ from typing import Any
 import orjson
 from sqlalchemy import ColumnElement, Select, Table, or_, select, union_all
 
+from app.conduct.allocations import are_of, spelling
 from app.conduct.chain import OPEN_SUBJECTS, blinded
 from app.conduct.finding import BLOCK, Stretch, stretches
 from app.conduct.listings import page
@@ -15,7 +16,6 @@ from app.conduct.service import Service
 from app.conduct.tables import allocations, audit, events, outcomes
 from app.conduct.tables.access import access_log, disclosures
 
-_OF_PARTICIPANTS = (allocations, outcomes, events, disclosures)
 _IS_OPEN = or_(*(audit.c.action.startswith(f"{subject}.") for subject in sorted(OPEN_SUBJECTS)))
 
 
@@ -63,8 +63,10 @@ def audit_entries(
     """A blinded reader's search never matches on what is hidden from them, or it would tell them."""
     query = select(audit).filter_by(trial=trial).where(*search.conditions(audit))
     if participant:
-        own = (select(table.c.entry).filter_by(trial=trial, participant=participant) for table in _OF_PARTICIPANTS)
-        query = query.where(audit.c.number.in_(union_all(*own)))
+        allocated = select(allocations.c.entry).filter_by(trial=trial).where(are_of(participant))
+        keys = {"trial": trial, "participant": spelling(trial, participant)}
+        others = (select(table.c.entry).filter_by(**keys) for table in (outcomes, events, disclosures))
+        query = query.where(audit.c.number.in_(union_all(allocated, *others)))
     if not actor.unblinded and (search.action or search.actor or participant):
         query = query.where(_IS_OPEN)
     if participant or search == Search():

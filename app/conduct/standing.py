@@ -3,7 +3,10 @@
 from collections.abc import Iterable, Sequence
 from enum import StrEnum, auto
 
-from app.conduct.history import Record
+from sqlalchemy import select
+
+from app.conduct.history import History, Record
+from app.conduct.tables import events
 from app.design import Design
 
 
@@ -36,6 +39,13 @@ def standing_events(rows: Iterable[Record]) -> dict[str, list[Record]]:
         else:
             own.append(row)
     return standing
+
+
+def standing_of(history: History, allocation: Record) -> list[Record]:
+    """The standing events of the participant who has this allocation."""
+    participant = allocation["participant"]
+    query = select(events).filter_by(trial=history.trial["id"], participant=participant)
+    return standing_events(history.connection.execute(query).mappings()).get(participant, [])
 
 
 def exclusion(design: Design, own: Sequence[Record]) -> Record | None:

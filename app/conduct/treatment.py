@@ -4,14 +4,14 @@ from typing import Any
 
 from app.conduct import stock
 from app.conduct.errors import ConflictError
-from app.conduct.events import add_event, events_of, find_participant
+from app.conduct.events import add_event, find_participant
 from app.conduct.history import changing
 from app.conduct.in_force import in_force
 from app.conduct.kits import find_kits
 from app.conduct.roles import Actor
 from app.conduct.service import Service
 from app.conduct.signatures import require_confirmed
-from app.conduct.standing import WITHDRAWALS, Kind, standing_events
+from app.conduct.standing import WITHDRAWALS, Kind, standing_of
 
 
 def issue_kit(
@@ -25,7 +25,7 @@ def issue_kit(
         rows, current = find_participant(history, participant), in_force(service, history.connection, history.trial)
         if current.design.blinding != "double":
             raise ConflictError("Only a double-blind trial has kits.")
-        own = standing_events(events_of(history, participant)).get(participant, [])
+        participant, own = rows[0]["participant"], standing_of(history, rows[0])
         for event in own:
             if event["kind"] == Kind.KIT_ISSUED and event["details"]["after"] == after:
                 return dict(event), False
@@ -50,4 +50,9 @@ def break_code(service: Service, *, actor: Actor, trial: str, participant: str, 
         rows = [row for row in find_participant(history, participant) if row["arm"]]
         add_event(history, rows[0], Kind.UNBLINDED, reason)
     assignments = [{name: row[name] for name in ("domain", "line", "number", "arm")} for row in rows]
-    return {"participant": participant, "arm": rows[-1]["arm"], "assignments": assignments, "at": history.now}
+    return {
+        "participant": rows[0]["participant"],
+        "arm": rows[-1]["arm"],
+        "assignments": assignments,
+        "at": history.now,
+    }

@@ -9,6 +9,7 @@ from sqlalchemy import select
 
 from app.conduct.history import read_trial, trial_time
 from app.conduct.in_force import in_force
+from app.conduct.inputs import participant_key
 from app.conduct.outcomes import Receipt, post_outcomes
 from app.conduct.roles import Actor
 from app.conduct.service import Service
@@ -34,6 +35,9 @@ class Trial(NamedTuple):
     design: Design
     calendar: values.Calendar
     now: datetime
+    test: bool
+    ids: dict[str, str]
+    """By `participant_key`."""
 
     @classmethod
     def read(cls, service: Service, trial: str) -> "Trial":
@@ -42,7 +46,12 @@ class Trial(NamedTuple):
             row = read_trial(connection, trial)
             design, now = in_force(service, connection, row).design, trial_time(service, row)
             randomized: dict[str, datetime] = dict(connection.execute(latest_first.filter_by(trial=trial)).all())
-        return cls(trial, design, values.Calendar(randomized, now), now)
+        ids = {participant_key(name): name for name in randomized}
+        return cls(trial, design, values.Calendar(randomized, now), now, row["mode"] == "test", ids)
+
+    def spelled(self, participant: str) -> str:
+        """As the trial has the id, if it does."""
+        return self.ids.get(participant_key(participant), participant)
 
 
 class Sent(NamedTuple):

@@ -1,7 +1,7 @@
 """One field of a table, as a value for each participant."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import cache
 from itertools import compress
@@ -59,6 +59,11 @@ class Fields:
         keys = [table.column(self._needed(name)) for name in mapping.participant]
         self.ids = keys[0] if len(keys) == 1 else ["-".join(key) if all(key) else "" for key in zip(*keys, strict=True)]
         self.rows = self._select(range(len(table.lines)), mapping)
+
+    def respell(self, spelled: Callable[[str], str]) -> None:
+        """From now on, give each participant under this spelling of their id."""
+        self.ids = list(map(cache(spelled), self.ids))
+        self.table.removed = set(map(spelled, self.table.removed))
 
     def roster(self) -> dict[str, int]:
         """Each participant, with the line that first names them."""

@@ -163,6 +163,7 @@ def _import(service: Service, trial: str, number: int, file: IO[bytes], job: job
         if mapping:
             raise InputError(Problem("it has no endpoints", "mapping"))
         raise fields.table.lacks(listed(known.design.endpoints, "or"))
+    fields.respell(known.spelled)
     found = values.outcomes(known.design, fields, known.calendar)
     # A file that is sent again is as old as it was the first time.
     first_seen = min([row["received_at"], *(each.received_at for each in earlier if each.sha256 == row["sha256"])])

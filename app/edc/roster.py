@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from heapq import nsmallest
 from typing import Any
 
+from app.conduct.inputs import participant_key
 from app.edc.cells import Absence
 from app.edc.fields import Fields, Series, Value
 from app.edc.mapping import Source
@@ -25,7 +26,7 @@ class People:
         for at, name in enumerate(self.names):
             if not name.isprintable():
                 self.fault(at, column, f"{name!r:.80} has a control or invisible character")
-            elif (other := self.names[first.setdefault(name.casefold(), at)]) != name:
+            elif (other := self.names[first.setdefault(participant_key(name), at)]) != name:
                 self.fault(at, column, f"{name!r:.80} is spelled {other!r:.80} in {unit} {self.lines[other]}")
 
     def fault(self, at: int, column: str, cause: str) -> None:

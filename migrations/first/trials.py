@@ -47,9 +47,9 @@ def create() -> None:
         "allocations",
         {"number": Integer, "participant": Text, "domain": Text, "line": Integer, "site": Text, "factors": Text}
         | {"randomized_at": MOMENT, "design_version": Integer, "release": Integer, "probabilities": Text}
-        | {"draws": Text, "origin": Text, "confirmed": Boolean, "no_kit": Text},
+        | {"draws": Text, "origin": Text, "confirmed": Boolean, "no_kit": Text, "participant_key": Text},
         optional={"arm": Text, "kit": Text, "identity": Text},
-        unique=[["trial", "number"], ["trial", "participant", "domain", "line"]],
+        unique=[["trial", "number"], ["trial", "participant_key", "domain", "line"]],
         indexes=[["trial", "identity"]],
     )
     recorded_table(

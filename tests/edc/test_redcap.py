@@ -260,3 +260,34 @@ def test_pycap_writes_filters_and_sees_errors(project):
     assert peer.export_records(date_begin=datetime.now(UTC) + timedelta(hours=1)) == []
     with pytest.raises(pycap.RedcapError, match="permissions"):
         pycap.Project(project.url, "F" * 32).export_project_info()
+
+
+@one_database
+def test_a_record_in_another_case_is_the_same_participant_unless_both_are_records(trial, project, work):
+    trial.enrol(2)
+    connect(trial, project)
+    project.save("P1", **ENTRY)
+    work()
+    project.changed["P1"] -= timedelta(days=3)
+    for name in ("p0", "p1", "q", "Q", "R\N{ZERO WIDTH SPACE}"):
+        project.save(name, **ENTRY, died="1")
+    work()
+    assert (list(allocated(trial)), stored(trial)) == (["P0", "P1"], {"P0": 1})
+    assert (project.value("p0", "treatment"), project.value("p1", "treatment")) == (CODES[trial.arms["P0"]], "")
+    assert {name for name, cause in problems(trial).items() if "letter case" in cause} == {"p1", "q", "Q"}
+
+
+@one_database
+def test_somebody_who_moved_here_without_a_kit_has_nothing_to_write(new_trial, project, work, service):
+    trial = new_trial(design(blinding="double"), activate=False)
+    trial.supply(2, "north")
+    expect(trial.post("statistician", "/activate"), 200)
+    entry = {"site": "north", "factors": {"severity": "moderate"}, "arm": GOOD, "origin": "migrated", "reason": "Moved"}
+    entry["randomized_at"] = service.sources.now().isoformat()
+    connect(trial, project, randomize=RANDOMIZE)
+    for name, kit in (("A", ""), ("B", "of the old system")):
+        expect(trial.post("statistician", "/allocations/entries", entry | {"participant": name}), 201)
+        project.save(name, **ENTRY, treatment=kit)
+    work()
+    status = trial.read("/redcap")
+    assert (status["error"], status["last_pull"]["unwritten"], problems(trial)) == (None, 0, {})

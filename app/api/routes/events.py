@@ -149,4 +149,4 @@ def list_events(call: Reader, kind: Kind | None = None, after: After = None, lim
 def get_history(call: Reader, participant: Annotated[Name, Query()]) -> Response:
     """One participant's allocations, outcomes and events, with who recorded each, when and why."""
     steps = history_of(call.service, actor=call.actor, trial=call.trial, participant=participant)
-    return call.answer(Steps, {"participant": participant, "steps": steps})
+    return call.answer(Steps, {"participant": steps[0]["record"]["participant"], "steps": steps})

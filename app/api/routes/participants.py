@@ -152,5 +152,5 @@ def list_outcomes(
     """Every version, oldest first."""
     query = select(tables.outcomes).filter_by(trial=call.trial)
     if participant:
-        query = query.filter_by(participant=participant)
+        query = query.filter_by(participant=allocations.spelling(call.trial, participant))
     return call.answer(Page[ListedOutcome], page(call.service, query, tables.outcomes.c.entry, after, limit))

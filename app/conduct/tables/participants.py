@@ -8,7 +8,8 @@ from app.infra.database import Document, Moment
 allocations = recorded_table(
     "allocations",
     required("number", Integer),
-    required("participant", Text),
+    required("participant", Text),  # As first spelled, here and in every other table.
+    required("participant_key", Text),  # What every spelling has in common.
     required("domain", Text),
     required("line", Integer),
     required("site", Text),
@@ -26,7 +27,7 @@ allocations = recorded_table(
     Column("identity", Text),  # A keyed hash, to warn of duplicates.
     Index(None, "trial", "identity"),
     UniqueConstraint("trial", "number"),
-    UniqueConstraint("trial", "participant", "domain", "line"),
+    UniqueConstraint("trial", "participant_key", "domain", "line"),
 )
 
 outcomes = recorded_table(

@@ -1,12 +1,14 @@
 """One pull: fetch the records that changed, or all of them; randomize; then take the outcomes."""
 
 import logging
+from collections import Counter
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from app.conduct import jobs
 from app.conduct.errors import RefusalError
-from app.conduct.history import Record, read_trial
+from app.conduct.history import Record
+from app.conduct.inputs import participant_key
 from app.conduct.roles import Actor
 from app.conduct.service import Service
 from app.conduct.tables.edc import redcap
@@ -23,6 +25,7 @@ from app.errors import InputError
 OVERLAP = timedelta(hours=24)
 """Each pull reaches back this far before the last, which covers any time zone that REDCap's clock may be in."""
 RETRY, LATE = timedelta(minutes=1), timedelta(hours=1)
+TWIN = "another record's id differs only in letter case or Unicode form, so this one is not read; rename it"
 
 log = logging.getLogger(__name__)
 
@@ -46,9 +49,7 @@ def run_pull(service: Service, job: jobs.Job) -> None:
 def _pull(service: Service, row: Record, began: datetime) -> dict[str, Any]:
     """What to note on the connection. Nothing is changed until every record has been fetched whole."""
     trial = Trial.read(service, row["trial"])
-    with service.database.read() as connection:
-        test = read_trial(connection, trial.id)["mode"] == "test"
-    settings = parse_settings(row["settings"], trial.design, test=test)
+    settings = parse_settings(row["settings"], trial.design, test=trial.test)
     mapping, more = settings.reading
     full = not row["reconciled_at"] or began - row["reconciled_at"] >= timedelta(hours=settings.reconcile_hours)
     noted: dict[str, Any] = {"pulled_at": began, "error": None}
@@ -59,7 +60,10 @@ def _pull(service: Service, row: Record, began: datetime) -> dict[str, Any]:
             return noted
         missing = (*mapping.missing, *project.missing_codes())
         mapping = mapping.model_copy(update={"decimal": ".", "missing": missing})
-        records = project.records(project.ids() if full else recent, mapping.fields(*more))
+        everybody = project.ids() if full or any(trial.spelled(name) != name for name in recent) else recent
+        twins = _twins(trial, everybody)
+        wanted = [name for name in (everybody if full else recent) if name not in twins]
+        records = project.records(wanted, mapping.fields(*more))
         table = of_records(records, mapping.wanted(*more), [*mapping.fields(*more), EVENT[0], INSTANCE[0]])
         fields, randomized = Fields(table, mapping), dict[str, Any]()
         if settings.randomize:
@@ -71,8 +75,16 @@ def _pull(service: Service, row: Record, began: datetime) -> dict[str, Any]:
         trial = Trial.read(service, trial.id)
     if randomized.get("unwritten"):
         noted |= {"next_pull": began + RETRY, "error": "Some allocations could not be written to REDCap."}
+    fields.respell(trial.spelled)
     flags = {"reconcile": full, "clear_blanks": True, "only_own": True}
     delivery = Delivery(service, Actor(LABEL), trial, "REDCap", trial.now, **flags)
     report = delivery.deliver(fields, values.outcomes(trial.design, fields, trial.calendar), fields.unnamed)
     summary = {"at": began, "counts": report["counts"], **report["details"], **randomized}
+    summary["problems"] = [*summary.get("problems", []), *({"participant": name, "cause": TWIN} for name in twins)]
     return noted | {"last_pull": summary} | ({"reconciled_at": began, "reconciliation": summary} if full else {})
+
+
+def _twins(trial: Trial, ids: list[str]) -> dict[str, None]:
+    """Two records are two people, and neither may get the other's allocation or outcomes."""
+    counts = Counter(map(participant_key, ids))
+    return {name: None for name in ids if counts[participant_key(name)] > 1 and name not in trial.calendar.randomized}

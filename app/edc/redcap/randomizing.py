@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
+from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import select
 
 from app.conduct.allocations import allocate
 from app.conduct.errors import RefusalError
 from app.conduct.in_force import sites_of
+from app.conduct.inputs import Name, participant_key, problems
 from app.conduct.roles import Actor, Role
 from app.conduct.service import Service
 from app.conduct.tables import allocations
@@ -23,6 +25,7 @@ from app.errors import InputError, Problem
 
 LABEL = "REDCap connection"
 LINE = 1  # A later line of therapy is asked for through the API.
+_ID = TypeAdapter(Name)
 
 
 class Randomizer:
@@ -48,26 +51,27 @@ class Randomizer:
                 count += 1
             except (InputError, RefusalError) as error:
                 self.problems[name] = str(error)
-        texts, roster = self._texts() if count else known, self.fields.roster()
+        # Somebody who moved here without a kit has nothing to write.
+        texts = {name: text for name, text in (self._texts() if count else known).items() if text.strip("|")}
         for name in in_redcap.keys() & texts.keys():
             if in_redcap[name].value != texts[name]:
                 self.problems[name] = f"{self.settings.write_to} differs from the allocation, and was left as it is"
-        blank = {name: texts[name] for name in roster if name in texts and name not in in_redcap}
+        blank = {name: text for name, text in texts.items() if name not in in_redcap}
         written = sum(self._write({name: blank[name] for name in batch}) for batch in _batches(list(blank)))
-        problems = [{"participant": name, "cause": cause} for name, cause in self.problems.items()]
-        return {"randomized": count, "written": written, "unwritten": len(blank) - written, "problems": problems}
+        listed = [{"participant": name, "cause": cause} for name, cause in self.problems.items()]
+        return {"randomized": count, "written": written, "unwritten": len(blank) - written, "problems": listed}
 
     def _texts(self) -> dict[str, str]:
-        """What REDCap should hold: the kit if the trial is blind, or else the arm's code; with | between domains."""
+        """By record, the kit if the trial is blind, or else the arm's code; with | between domains."""
         blind = self.trial.design.blinding == "double"
-        query = select(allocations.c.participant, allocations.c.kit if blind else allocations.c.arm)
+        query = select(allocations.c.participant_key, allocations.c.kit if blind else allocations.c.arm)
         query = query.where(allocations.c.arm.is_not(None))
         with self.service.database.read() as connection:
             rows = connection.execute(query.filter_by(trial=self.trial.id, line=LINE).order_by("number")).all()
         texts: dict[str, list[str]] = {}
-        for name, text in rows:
-            texts.setdefault(name, []).append(self.settings.codes.get(text, text) or "")
-        return {name: "|".join(own) for name, own in texts.items()}
+        for key, text in rows:
+            texts.setdefault(key, []).append(self.settings.codes.get(text, text) or "")
+        return {name: "|".join(own) for name in self.fields.roster() if (own := texts.get(participant_key(name)))}
 
     def _randomizing(self) -> Callable[[str], None]:
         fields, own = self.fields, self.settings
@@ -84,7 +88,7 @@ class Randomizer:
                 self.service,
                 actor=Actor(LABEL, Role.SITE, own.site or _required(sites, name, "site")),
                 trial=self.trial.id,
-                participant=name,
+                participant=_checked(name),
                 factors={factor: _required(series, name, factor) for factor, series in factors.items()},
                 **{what: _required(series, name, what) == 1 for what, series in answers.items()},
             )
@@ -110,6 +114,13 @@ class Randomizer:
         failed = [name for name, text in texts.items() if name not in kept or kept[name].value != text]
         self.problems |= dict.fromkeys(failed, f"the allocation is not yet in {own.write_to}: {cause}")
         return len(texts) - len(failed)
+
+
+def _checked(record: str) -> str:
+    try:
+        return _ID.validate_python(record)
+    except ValidationError as error:
+        raise InputError(*(Problem(each.cause, "participant") for each in problems(error.errors()))) from None
 
 
 def _required(series: Series, participant: str, what: str) -> Any:
