@@ -80,6 +80,9 @@ class Database:
         """An insert that replaces the row with the same primary key."""
         return _upsert(table, self.is_sqlite)
 
+    def insert_if_absent(self, table: Table) -> Insert:
+        return (sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)).on_conflict_do_nothing()
+
 
 @cache
 def _upsert(table: Table, is_sqlite: bool) -> Insert:
