@@ -1,4 +1,7 @@
-"""Where the example astin sends participants, and which dose it selects: python -m benchmarks.dose_ranging [TRIALS]."""
+"""Where the example astin sends participants, and which dose it selects.
+
+python -m benchmarks.dose_ranging [TRIALS [SEED [SCENARIO...]]]
+"""
 
 import sys
 from pathlib import Path
@@ -12,12 +15,36 @@ from app.simulation.runner import play
 from app.simulation.streams import Streams
 
 FOLDER = Path(__file__).parents[1] / "examples" / "astin"
+DESIGN = read_design((FOLDER / "design.yaml").read_text())
+SCENARIOS = read_scenarios((FOLDER / "scenarios.yaml").read_text(), DESIGN)
+DOSES = DESIGN.layout.doses
+
+# Shapes on which no setting of the design was chosen. The last two are not Emax curves.
+SHAPES = {
+    "hyperbola": DOSES / (DOSES + 15),
+    "ramp": np.minimum(DOSES, 52),
+    "umbrella": DOSES * (152 - DOSES),
+}
+UNTUNED = {f"{name}_sd_{sd}": (8 * shape / shape.max(), sd) for name, shape in SHAPES.items() for sd in (12, 3)}
 
 
-def behaviour(scenario, trials):
-    design = read_design((FOLDER / "design.yaml").read_text())
-    world = read_scenarios((FOLDER / "scenarios.yaml").read_text(), design).complete(scenario)
-    played, doses = play(design, world, Streams(1, range(trials))), design.layout.doses
+def world_of(name):
+    if name not in UNTUNED:
+        return SCENARIOS.complete(name)
+    (gains, sd), flat = UNTUNED[name], SCENARIOS.complete("flat")
+    truth = dict(zip(DESIGN.layout.arms, (17 + gains).tolist(), strict=True))
+    behaves = flat.endpoints["recovery"].model_copy(update={"sd": sd})
+    return flat.model_copy(update={"truth": {"recovery": truth}, "endpoints": {"recovery": behaves}})
+
+
+def behaviour(scenario, trials, seed=1):
+    world, enough = world_of(scenario), np.zeros((trials, len(DOSES)))
+
+    def keep_the_last(analysis, _):
+        if found := analysis.values.history.get(("p_enough", False, 0)):
+            enough[analysis.proposal.before.rows] = found.value[:, 0]
+
+    played = play(DESIGN, world, Streams(seed, range(trials)), keep_the_last)
     verdicts, counts = played.state.verdicts[:, 0], played.cohort.data.main.counts(played.state.rows).sum((0, 1))
     found = {
         "participants": counts.sum() / trials,
@@ -25,20 +52,22 @@ def behaviour(scenario, trials):
         "on the top three doses": counts[-3:].sum() / counts.sum(),
         "futility": (verdicts == VERDICTS.index("futility")).any(1).mean(),
         "success": (won := verdicts == VERDICTS.index("success")).any(1).mean(),
+        "looks held": played.held.sum(),
     }
-    means = np.array([world.truth["recovery"][arm] for arm in design.layout.arms])
+    means = np.array([world.truth["recovery"][arm] for arm in DESIGN.layout.arms])
     if (gains := means - means[0]).any():
         ed95, selected = (gains >= 0.95 * gains.max()).argmax(), won.argmax(1)[won.any(1)]
         found |= {
-            "ED95": doses[ed95],
-            "median selected": np.median(doses[selected]),
+            "ED95": DOSES[ed95],
+            "median selected": np.median(DOSES[selected]),
             "within one dose": (abs(selected - ed95) <= 1).mean(),
-            "within two": (abs(selected - ed95) <= 2).mean(),
             "with 90% of the gain": (gains[selected] >= 0.9 * gains.max()).mean(),
+            "in the 90% interval": ((enough[:, ed95] >= 0.05) & (enough[:, ed95 - 1] <= 0.95)).mean(),
         }
     return {name: round(float(value), 2) for name, value in found.items()}
 
 
 if __name__ == "__main__":
-    for name in ("flat", "small_gain", "early_plateau", "late_plateau", "less_noise"):
-        print(name, behaviour(name, int(sys.argv[1]) if sys.argv[1:] else 50), flush=True)
+    trials, seed = int(sys.argv[1]) if sys.argv[1:] else 100, int(sys.argv[2]) if sys.argv[2:] else 2027
+    for name in sys.argv[3:] or [*SCENARIOS.scenarios, *UNTUNED]:
+        print(name, behaviour(name, trials, seed), flush=True)

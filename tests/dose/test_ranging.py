@@ -71,15 +71,19 @@ def test_the_target_dose_its_gain_and_the_reduction_of_its_variance(order, bette
     model, draws = walk(order)
     quantities = {kind: {"kind": kind, "share": 0.9} for kind in ("target_dose", "target_gain", "variance_reduction")}
     quantities["p_gain"] = {"kind": "target_gain", "share": 0.9, "above": 0.5}
+    quantities["p_enough"] = {"kind": "target_dose", "share": 0.9, "or_above": True}
+    quantities["about_dose"] = {"kind": "variance_reduction", "share": 0.9, "of": "dose"}
     found = Analysed(ranging({"y": model}, quantities, better), people(sign=1 if better == "higher" else -1))
     place, gain = ed90(means := draws("y"))
     assert found("target_dose") == pytest.approx(np.bincount(place) / len(place), abs=0.008)
+    assert found("p_enough") == pytest.approx(np.bincount(place).cumsum() / len(place), abs=0.008)
     assert found("target_gain")[1] == pytest.approx(gain.mean(), abs=0.004)
     assert found("p_gain")[1] == pytest.approx((gain > 0.5).mean(), abs=0.008)
-    # What a regression of the gain on one more outcome, at each dose, would explain.
+    # What a regression of the gain, or of the dose, on one more outcome, at each dose, would explain.
     outcomes = means + np.random.default_rng(1).standard_normal((len(means), 1))
-    explained = [np.cov(gain, means[:, arm])[0, 1] ** 2 / outcomes[:, arm].var() for arm in range(5)]
-    assert found("variance_reduction") == pytest.approx(explained, abs=0.05 * max(explained))
+    for name, sought in {"variance_reduction": gain, "about_dose": DOSES[place]}.items():
+        explained = [np.cov(sought, means[:, arm])[0, 1] ** 2 / outcomes[:, arm].var() for arm in range(5)]
+        assert found(name) == pytest.approx(explained, abs=0.05 * max(explained))
 
 
 def test_a_utility_index_over_two_endpoints():
@@ -135,5 +139,5 @@ def test_astin_goes_to_the_top_doses_and_stops_if_the_curve_is_flat_and_else_fin
     assert flat["on the top three doses"] > 2 * (1 - flat["on placebo"]) * 3 / 15
     assert flat["futility"] >= 0.5 > flat["success"]
     assert (rising["futility"], rising["success"], rising["ED95"]) == (0, 1, 84)
-    assert rising["within one dose"] >= 0.5
-    assert rising["with 90% of the gain"] == 1
+    assert rising["within one dose"] == rising["with 90% of the gain"] == 1
+    assert rising["participants"] < 1300

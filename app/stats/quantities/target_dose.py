@@ -47,12 +47,14 @@ class OfTarget(OverDoses):
 
 class TargetDose(OfTarget):
     kind: Literal["target_dose"]
+    or_above: bool = Field(False, description="Gives the probability that the arm is the ED-q or a dose above it.")
 
     def of_draws(self, evidence: Evidence, draws: Mapping[str, Joint], doses: Ints) -> tuple[Ints | slice, Estimate]:
-        return doses, averaged(self.target(evidence, draws[self.model], doses)[0] == np.arange(len(doses))[:, None])
+        place, own = self.target(evidence, draws[self.model], doses)[0], np.arange(len(doses))[:, None]
+        return doses, averaged(own >= place if self.or_above else own == place)
 
     def describe(self, endpoint: Endpoint) -> str:
-        return f"the probability that the arm is the {self.name}"
+        return f"the probability that the arm is {'at or above ' * self.or_above}the {self.name}"
 
 
 class TargetGain(OfTarget):
@@ -72,15 +74,17 @@ class TargetGain(OfTarget):
 
 
 class VarianceReduction(OfTarget):
-    """By linear Bayes, one more outcome y lowers the variance of the gain g by Cov(g, y)² / Var(y)."""
+    """By linear Bayes, one more outcome y lowers the variance of any g by Cov(g, y)² / Var(y)."""
 
     kind: Literal["variance_reduction"]
+    of: Literal["gain", "dose"] = Field("gain", description="The gain at the ED-q, or the dose that the ED-q is.")
 
     def of_draws(self, evidence: Evidence, draws: Mapping[str, Joint], doses: Ints) -> tuple[Ints | slice, Estimate]:
         joint = draws[self.model]
-        gain, mean = self.target(evidence, joint, doses)[1], joint.parameters.mean(1)
+        (place, gain), mean = self.target(evidence, joint, doses), joint.parameters.mean(1)
+        sought = gain if self.of == "gain" else evidence.cut.layout.doses[doses].astype(np.float32)[place]
         apart = joint.parameters - mean[:, None]
-        covariance, error = averaged(apart * (gain - gain.mean()))
+        covariance, error = averaged(apart * (sought - sought.mean()))
         continuous = evidence.endpoint(self.model).type == "continuous"
         variance = (apart**2).mean(1) + joint.spread**2 if continuous else mean * (1 - mean)
         return slice(None), Estimate(covariance**2 / variance, (2 * np.abs(covariance) + error) * error / variance)
@@ -91,4 +95,4 @@ class VarianceReduction(OfTarget):
             yield Problem("needs a model of a continuous or a binary endpoint", "model")
 
     def describe(self, endpoint: Endpoint) -> str:
-        return f"how much one more participant on the arm lowers the variance of the gain at the {self.name}"
+        return f"how much one more participant on the arm lowers the variance of the {self.of} at the {self.name}"
