@@ -87,8 +87,9 @@ class Bench:
             row, copies = history.trial, select(literal(1).label("copy")).cte(recursive=True)
             copies = copies.union_all(select(copies.c.copy + 1).where(copies.c.copy < times - 1))
             shift, suffix = copies.c.copy * row["counter"], "-" + cast(copies.c.copy, Text)
+            renamed = dict.fromkeys(["participant", "participant_key"], suffix)
             for table, wanted, changes in (
-                (tables.allocations, true(), {"entry": shift, "number": copies.c.copy * DRAWN, "participant": suffix}),
+                (tables.allocations, true(), {"entry": shift, "number": copies.c.copy * DRAWN, **renamed}),
                 (tables.kits, tables.kits.c.status == "dispensed", {"entry": shift, "code": suffix}),
                 (tables.audit, tables.audit.c.action == "participant.randomized", {"number": shift}),
             ):

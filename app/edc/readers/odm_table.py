@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
+from app.conduct.inputs import participant_key
 from app.edc.table import ERASED, EVENT, FORM, INSTANCE, MAX_ROWS, Table, Wanted, plain
 from app.errors import InputError
 
@@ -107,11 +108,11 @@ class _ItemTable(Table):
 
         parts = [part for name, part in self.by_subject.items() if plain(name) in set(map(plain, keys))]
         names = {subject: "-".join(part(subject) for part in parts) for subject in study.subjects.values()}
-        living = Counter(name for subject, name in names.items() if not subject.removed)
-        self.removed = set(names.values()) - living.keys()
+        living = Counter(participant_key(name) for subject, name in names.items() if not subject.removed)
+        self.removed = {name for name in names.values() if participant_key(name) not in living}
         for subject, name in names.items():
-            if name and living[name] > 1:
-                cause = f"{living[name]} subjects of the file have the id {name!r:.80}"
+            if name and (count := living[participant_key(name)]) > 1:
+                cause = f"{count} subjects of the file have the id {name!r:.80}"
                 self.faults |= dict.fromkeys(subject.rows.values(), cause)
 
     def _id(self, key: str) -> Callable[[Subject], str]:
