@@ -2,7 +2,17 @@
 
 from sqlalchemy import select
 
-from app.conduct import analysis_job, calculations, jobs, looks, rechecks, simulations, tables
+from app.conduct import (
+    analysis_job,
+    calculations,
+    digests,
+    jobs,
+    looks,
+    rechecks,
+    simulations,
+    tables,
+    verification_job,
+)
 from app.conduct.service import Service
 from app.edc import imports
 from app.edc.redcap import connections, pull
@@ -16,6 +26,7 @@ HANDLERS: dict[str, jobs.Handler] = {
     "recheck": rechecks.run_recheck,
     "report": archive.run_report,
     "simulation": simulations.run_shard,
+    "verification": verification_job.run,
 }
 
 
@@ -27,6 +38,7 @@ def work_until_idle(service: Service) -> None:
         with service.database.read() as connection:
             queued = connection.scalars(select(tables.jobs.c.id).filter_by(status="queued").order_by("id")).all()
         if not queued:
+            digests.catch_up_all(service)
             return
         for job in queued:
             jobs.run(service, job, HANDLERS)

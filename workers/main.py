@@ -10,7 +10,7 @@ from functools import partial
 from celery import signals
 from celery.beat import Scheduler
 
-from app.conduct import checkpoints, delivery, expiry, health, jobs, looks
+from app.conduct import checkpoints, delivery, digests, expiry, health, jobs, looks
 from app.conduct.service import open_service
 from app.edc.redcap import connections
 from app.infra.broker import RUN_JOB, TICK, TICK_EXPIRES_SECONDS, TRIALS_QUEUE, CeleryBroker, celery_app
@@ -70,6 +70,7 @@ def _worker_ready(**_: object) -> None:
         _repeat("heartbeat", partial(health.beat, service, "worker"), health.HEARTBEAT.total_seconds())
         _repeat("delivery", partial(delivery.send_due, service), settings.tick_seconds)
         _repeat("expiry", partial(expiry.warn_of_expiry, service), expiry.SECONDS)
+        _repeat("digests", partial(digests.catch_up_all, service), digests.SECONDS)
         if settings.checkpoints:
             _repeat("checkpoint", partial(checkpoints.append, service, settings.checkpoints, {}), checkpoints.SECONDS)
     else:

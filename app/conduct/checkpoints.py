@@ -72,15 +72,19 @@ def append(service: Service, path: Path, written: dict[str, str]) -> None:
 
 
 def read(path: Path) -> list[Checkpoint]:
+    return parse(path.read_bytes(), str(path))
+
+
+def parse(content: bytes, name: str) -> list[Checkpoint]:
     found = []
-    for number, line in enumerate(path.read_bytes().splitlines(), 1):
+    for number, line in enumerate(content.splitlines(), 1):
         try:
             found += [Checkpoint.model_validate_json(line)] if line.strip() else []
         except ValidationError as error:
             cause = f"this is not a checkpoint ({problems(error.errors())[0]})"
-            raise InputError(Problem(cause, str(path), number)) from None
+            raise InputError(Problem(cause, name, number)) from None
     if not found:
-        raise InputError(f"{path} holds no checkpoint")
+        raise InputError(f"{name} holds no checkpoint")
     return found
 
 

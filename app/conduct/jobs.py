@@ -18,7 +18,7 @@ from app.infra.broker import SIMULATIONS_QUEUE, TRIALS_QUEUE
 
 # By kind of job. What may take long keeps out of the way of the looks.
 QUEUES = dict.fromkeys(["analysis", "recheck", "import", "redcap"], TRIALS_QUEUE)
-QUEUES |= dict.fromkeys(["simulation", "calculation", "report"], SIMULATIONS_QUEUE)
+QUEUES |= dict.fromkeys(["simulation", "calculation", "report", "verification"], SIMULATIONS_QUEUE)
 MAX_ATTEMPTS = 5
 LEASE = timedelta(seconds=20)
 RESEND_AFTER = timedelta(seconds=5)

@@ -50,7 +50,7 @@ def create() -> None:
         | {"draws": Text, "origin": Text, "confirmed": Boolean, "no_kit": Text, "participant_key": Text},
         optional={"arm": Text, "kit": Text, "identity": Text},
         unique=[["trial", "number"], ["trial", "participant_key", "domain", "line"]],
-        indexes=[["trial", "identity"]],
+        indexes=[["trial", "identity"], ["trial", "site", "number", "participant_key"]],
     )
     recorded_table(
         "outcomes",
@@ -71,7 +71,7 @@ def create() -> None:
         {"code": Text, "arm": Text, "lot": Text, "expires_on": Date, "rank": Double, "status": Text},
         optional={"site": Text, "participant": Text},
         unique=[["trial", "code"]],
-        indexes=[["trial", "site", "status", "arm", "rank"]],
+        indexes=[["trial", "site", "status", "arm", "rank"], ["trial", "site", "code"]],
     )
     recorded_table(
         "envelopes",

@@ -2,12 +2,12 @@
 
 from alembic import op
 
-from migrations.first import edc, people, results, trials
+from migrations.first import digests, edc, people, results, trials
 
 revision = "0001"
 down_revision = None
 
-FEATURES = (trials, people, edc, results)
+FEATURES = (trials, people, edc, results, digests)
 APPEND_ONLY = [table for feature in FEATURES for table in feature.APPEND_ONLY]
 
 

@@ -155,10 +155,8 @@ def list_overdue(
     after: After = None,
     limit: Limit = 100,
 ) -> Response:
-    found = overdue.overdue(call.service, actor=call.actor, trial=call.trial)
-    items, end = [each for each in found if site in (None, each["site"])], (after or 0) + limit
-    shown = {"items": items[after or 0 : end], "next": end if end < len(items) else None}
-    return call.answer(Overdue, shown | {"sites": overdue.by_site(items)})
+    found = overdue.overdue(call.service, actor=call.actor, trial=call.trial, site=site, after=after, limit=limit)
+    return call.answer(Overdue, found | {"sites": [each for each in found["sites"] if site in (None, each["site"])]})
 
 
 @routes.get("/trials/{trial}/datasets/allocations", response_class=Response, responses=DATASET)

@@ -4,6 +4,7 @@ from app.conduct.tables.access import grants
 from app.conduct.tables.analyses import alerts, analyses, runs
 from app.conduct.tables.base import metadata
 from app.conduct.tables.calculations import calculations
+from app.conduct.tables.digests import awaited
 from app.conduct.tables.edc import mappings
 from app.conduct.tables.events import events
 from app.conduct.tables.jobs import heartbeats, jobs
@@ -23,6 +24,7 @@ __all__ = [
     "allocations",
     "analyses",
     "audit",
+    "awaited",
     "calculations",
     "designs",
     "envelopes",

@@ -26,6 +26,7 @@ allocations = recorded_table(
     Column("kit", Text),
     Column("identity", Text),  # A keyed hash, to warn of duplicates.
     Index(None, "trial", "identity"),
+    Index(None, "trial", "site", "number", "participant_key"),  # For a site's list, and for searches.
     UniqueConstraint("trial", "number"),
     UniqueConstraint("trial", "participant_key", "domain", "line"),
 )

@@ -17,6 +17,7 @@ kits = recorded_table(
     Column("participant", Text),
     UniqueConstraint("trial", "code"),
     Index(None, "trial", "site", "status", "arm", "rank"),
+    Index(None, "trial", "site", "code"),
 )
 
 envelopes = recorded_table(
