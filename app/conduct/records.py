@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 import orjson
-from sqlalchemy import Connection, Table, Text, select, type_coerce
+from sqlalchemy import Connection, Date, Table, Text, select, type_coerce
 
 from app.conduct.tables import RECORDED, audit, trials
 from app.infra.database import Document, Moment
@@ -28,14 +28,19 @@ def stored_records(connection: Connection, trial: str) -> Records:
         table, names = TABLES[name], columns_of(name)
         key = table.c.number if table is audit else table.c.entry
         documents = [each for each in names if isinstance(table.c[each].type, Document)]
+        times = [each for each in names if isinstance(table.c[each].type, Moment | Date)]
         columns = [type_coerce(table.c[each], Text) if each in documents else table.c[each] for each in names]
         query = select(*columns).where((table.c.id if table is trials else table.c.trial) == trial)
         batch = query = query.order_by(key).limit(BATCH)
         while rows := connection.execute(batch).all():
             for values in rows:
                 row = dict(zip(names, values, strict=True))
-                yield orjson.loads(orjson.dumps(row)) | {each: parsed(row[each]) for each in documents}
-            batch = query.where(key > row[key.name])
+                for each in times:
+                    row[each] = row[each] and row[each].isoformat()
+                for each in documents:
+                    row[each] = parsed(row[each])
+                yield row
+            batch = query.where(key > rows[-1][names.index(key.name)])
 
     return read
 
@@ -53,6 +58,6 @@ def dated(records: Records, table: Table, columns: Iterable[str] | None = None) 
     names = list(columns or columns_of(table.name))
     times = [name for name in names if isinstance(table.c[name].type, Moment)]
     for row in records(table.name):
-        yield {name: row[name] for name in names} | {
-            name: datetime.fromisoformat(row[name]) for name in times if row[name]
-        }
+        for name in times:
+            row[name] = row[name] and datetime.fromisoformat(row[name])
+        yield {name: row[name] for name in names} if columns else row

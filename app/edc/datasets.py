@@ -10,7 +10,6 @@ from app.conduct.service import Service
 from app.design import Design
 from app.edc.mapping_checks import levels_of, parts_of
 from app.edc.writers import Dataset
-from app.stats.data import MAIN
 from app.stats.endpoints import Endpoint
 
 _WHO = {"participant": "string", "site": "string", "randomized_at": "datetime"}
@@ -50,7 +49,7 @@ def data_cut(service: Service, *, actor: Actor, trial: str, analysis: int | None
         records = cuts.read_rows(connection, trial, counter)
         people = cuts.participants(row, version, sites_of(connection, trial), records)
     design, several = version.design, len(version.design.domains) > 1
-    column_of = {arm.id: _unused(arm.domain or MAIN[0], _WHO) if several else "arm" for arm in design.arms}
+    column_of = {arm.id: _unused(arm.in_domain, _WHO) if several else "arm" for arm in design.arms}
     columns = _WHO | {"cut_at": "datetime"} | dict.fromkeys([*column_of.values(), "offered_arms"], "string")
     factors = _factor_columns(design, columns)
     columns |= _factor_kinds(design, factors)
