@@ -18,6 +18,8 @@ class BaseModel(Part):
     impute: Imputation | None = None
 
     handles_domains: ClassVar[bool] = False
+    fits_totals: ClassVar[bool] = False
+    """Whether it reads only the totals of each arm, and no participant's factors."""
 
     @property
     def endpoints(self) -> dict[str, str]:
