@@ -79,6 +79,8 @@ def _meeting(service: Service, connection: Connection, trial: Record, request: R
     cut_hash = connection.scalars(select(tables.audit.c.hash).filter_by(trial=name, number=counter)).one()
     facts = [*origin.facts, ("Data cut", wording.time(row["cut_at"])), ("Design", f"Version {row['design_version']}")]
     sites, rows = sites_of(connection, name), cuts.read_rows(connection, name, counter)
+    if request["kind"] == "open":  # Whoever knows which outcomes were sent could tell which a locked arm left out.
+        rows = rows._replace(locks=[])
     people = cuts.participants(trial, version, sites, rows)
     cut = version.design.cut(data_of(version.design, people), look.day)
     order = np.argsort([each.day for each in people], kind="stable")[: cut.size[0]]

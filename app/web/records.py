@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from fastapi import Query
 
-from app.conduct import allocations, tables
+from app.conduct import allocations
 from app.conduct.errors import NotFoundError
 from app.conduct.inputs import Name
 from app.errors import InputError, Problem
@@ -23,7 +23,7 @@ _YES_NO = {"1": "Yes", "0": "No"}
 def allocations_of(visit: Visit, participant: str, *, required: bool = True) -> list[dict[str, Any]]:
     """As the reader may see them. To a site, another site's participant does not exist."""
     query = allocations.visible_to(visit.service, visit.actor, visit.trial)
-    rows = visit.rows(query.where(tables.allocations.c.participant == participant))
+    rows = visit.rows(query.where(allocations.are_of(participant)))
     if required and not rows:
         raise NotFoundError(f"There is no participant {participant}{' at this site' * bool(visit.actor.site)}.")
     return sorted(rows, key=lambda row: row["number"])

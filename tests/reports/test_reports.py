@@ -54,6 +54,20 @@ def test_a_file_that_was_tampered_with_is_not_served(trial, service, work):
 
 
 @one_database
+def test_the_open_report_counts_an_outcome_that_came_after_its_arms_lock(new_trial, work):
+    trial = new_trial(design(rules=[INFERIOR]))
+    trial.play(60, HARM)
+    late = next(name for name in trial.enrol(12) if trial.arms[name] == POOR)
+    work()
+    expect(trial.post("dsmb", f"/arms/{POOR}/lock", WHY), 200)
+    trial.report({"participant": late, "value": 1})
+    trial.request()
+    work()
+    counts = [re.search(r"analysed for death (\d+) pending (\d+)", text_of(trial, kind)) for kind in ("open", "closed")]
+    assert [each.groups() for each in counts] == [("61", "11"), ("60", "12")]
+
+
+@one_database
 def test_the_open_report_names_no_arm_and_shows_no_decision(new_trial, work):
     trial = new_trial(design(rules=[INFERIOR]))
     trial.play(60, HARM)

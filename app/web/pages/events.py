@@ -8,6 +8,7 @@ from fastapi import Query, Response
 from app.api.calls import MAX_KEY
 from app.api.routes import events as api
 from app.conduct import events, tables, treatment
+from app.conduct.allocations import spelling
 from app.conduct.roles import Permission
 from app.conduct.standing import standing_events
 from app.web import forms, records
@@ -64,8 +65,9 @@ def correction_page(visit: Recorder, participant: ParticipantId) -> Response:
         events.correct_factors(visit.service, **visit.who, **dict(forms.checked(api.FactorCorrection, values | more)))
         return visit.go("participant", "The correction is on record.", participant=participant)
 
-    known = dict(records.allocations_of(visit, participant)[0]["factors"])
-    for event in standing_events(_events(visit, participant)).get(participant, []):
+    first = records.allocations_of(visit, participant)[0]
+    known = dict(first["factors"])
+    for event in standing_events(_events(visit, participant)).get(first["participant"], []):
         known |= event["details"].get("factors", {})
     factors = {name: factor for name, factor in visit.design.factors.items() if name in known}
     fields = [*(records.factor_field(name, factor, known[name]) for name, factor in factors.items()), forms.reason()]
@@ -127,7 +129,7 @@ def emergency_page(visit: Breaker, participant: str = "") -> Response:
 
 
 def _events(visit: Visit, participant: str) -> list[dict[str, Any]]:
-    query = events.visible_to(visit.actor, visit.trial).filter_by(participant=participant)
+    query = events.visible_to(visit.actor, visit.trial).filter_by(participant=spelling(visit.trial, participant))
     return visit.rows(query.order_by(tables.events.c.entry))
 
 

@@ -65,6 +65,7 @@ def participants_file(visit: Reader) -> Response:
 @routes.get("/participant")
 def participant_page(visit: Reader, participant: ParticipantId) -> Response:
     rows = records.allocations_of(visit, participant)
+    participant = rows[0]["participant"]
     steps = history_of(visit.service, **visit.who, participant=participant)
     events = [step["record"] | {"entry": step["entry"]} for step in steps if "kind" in step["record"]]
     standing = standing_events(events).get(participant, [])

@@ -89,6 +89,7 @@ def confirmation_page(
     visit: Annotated[Visit, needs(Permission.VIEW_ALLOCATIONS)], participant: ParticipantId
 ) -> Response:
     rows = records.allocations_of(visit, participant)
+    participant = rows[0]["participant"]
     steps = history_of(visit.service, **visit.who, participant=participant)
     by = next(step["actor"] for step in reversed(steps) if "origin" in step["record"])
     further = [step["record"]["details"]["kit"] for step in steps if step["record"].get("kind") == "kit_issued"]
