@@ -1,4 +1,4 @@
-from app.cli.main import main
+from app.cli.main import script
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(script())

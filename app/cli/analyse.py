@@ -1,7 +1,6 @@
 """`equipoise analyse`: one look at a data file."""
 
 import argparse
-import gc
 import sys
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from app.edc.analysis import analyse_cohort
 from app.edc.mapping_checks import read_mapping
 from app.edc.studies import participants_or_counts
 from app.engine.results import Row
+from app.infra.memory import uncollected
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -42,12 +42,9 @@ def run(arguments: argparse.Namespace) -> int:
     design = with_sensitivity(design, arguments.sensitivity) if arguments.sensitivity else design
     mapping = arguments.mapping and read_file(arguments.mapping, lambda text: read_mapping(text, design))
     reports = DsmbReports(arguments)
-    gc.disable()  # The rows hold no cycles, and searching them for some would double the time.
-    try:
+    with uncollected():
         cohort = read_data(arguments.data, lambda file: participants_or_counts(design, file, mapping, arguments.as_of))
         results = analyse_cohort(design, cohort, reports.more)
-    finally:
-        gc.enable()
     results |= {"design_hash": design_hash, "as_of": arguments.as_of and arguments.as_of.isoformat()}
     reports.write(design, results, cohort.notes)
     for note in cohort.notes:

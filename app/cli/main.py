@@ -1,11 +1,13 @@
 """The `equipoise` command. Only the chosen command's module is imported, so that help is instant."""
 
 import argparse
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 from app.errors import InputError
+from app.infra.memory import uncollected
 
 # Each command is the module `app.cli.<name>`, with `configure(parser)` and `run(arguments) -> exit code`.
 COMMANDS = {
@@ -37,8 +39,19 @@ COMMANDS = {
 }
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    words = sys.argv[1:] if argv is None else list(argv)
+def script() -> int:
+    """The process's entry. What it imports stays until it ends, so the garbage collector need never look there."""
+    with uncollected():
+        arguments = _parse(sys.argv[1:])
+        gc.freeze()
+    return _run(arguments)
+
+
+def main(words: Sequence[str]) -> int:
+    return _run(_parse(list(words)))
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="equipoise", description="Simulate and run Bayesian adaptive trials.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
@@ -47,7 +60,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             module = import_module(f"app.cli.{name.replace('-', '_')}")
             module.configure(command)
             command.set_defaults(run=module.run)
-    arguments = parser.parse_args(words)
+    return parser.parse_args(words)
+
+
+def _run(arguments: argparse.Namespace) -> int:
     try:
         return int(arguments.run(arguments))
     except InputError as error:

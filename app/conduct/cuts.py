@@ -16,6 +16,7 @@ from app.conduct.tables import allocations, audit, events, outcomes
 from app.conduct.tables.access import locks
 from app.design import Design
 from app.engine.records import Participant, Report, data_of
+from app.infra.memory import uncollected
 from app.stats.data import Data
 from app.stats.endpoints.base import all_series
 
@@ -84,6 +85,7 @@ def counter_at(connection: Connection, trial: Record, moment: datetime) -> int:
     return int(connection.scalars(query.limit(1)).one())
 
 
+@uncollected()
 def read_rows(connection: Connection, trial: str, counter: int, endpoints: Sequence[str] | None = None) -> Rows:
     """Needs no lock and no snapshot: what lies at or below a committed counter never changes."""
     queries = {
@@ -95,6 +97,7 @@ def read_rows(connection: Connection, trial: str, counter: int, endpoints: Seque
     return Rows(*(connection.execute(query).mappings().all() for query in queries.values()))
 
 
+@uncollected()
 def read_cut(
     connection: Connection, trial: Record, version: Version, counter: int, endpoints: Sequence[str] | None = None
 ) -> Data:
@@ -103,6 +106,7 @@ def read_cut(
     return data_of(version.design, participants(trial, version, sites_of(connection, trial["id"]), rows))
 
 
+@uncollected()
 def participants(trial: Record, version: Version, sites: Mapping[str, Record], rows: Rows) -> list[Participant]:
     """One for each participant and line, in order of allocation. The arm comes from the allocation alone."""
     reports: dict[str, dict[str, list[Report]]] = {}

@@ -43,6 +43,7 @@ BLINDED = {
     "signatures": columns_of("signatures"),
     "audit": ["trial", "number", "at", "actor", "action", "content", "hidden", "hash"],
 }
+FORMULA_MARKS = frozenset("=+-@\t\r'")
 README = """\
 Every table of the trial is here twice: TABLE.jsonl has one JSON object a line, and csv/TABLE.csv has the same rows in
 UTF-8, with an apostrophe before any text that a spreadsheet would take for a formula. Times are in UTC.
@@ -124,7 +125,7 @@ def _write_table(archive: zipfile.ZipFile, name: str, columns: list[str], rows: 
 def cell(value: Any) -> str:
     """A value for a CSV file. Text stays text in a spreadsheet."""
     if isinstance(value, str):
-        return f"'{value}" if value.startswith(("=", "+", "-", "@", "\t", "\r", "'")) else value
+        return f"'{value}" if value[:1] in FORMULA_MARKS else value
     return "" if value is None else orjson.dumps(value).decode()
 
 

@@ -23,6 +23,7 @@ from app.engine.analysis import apply, pause_for_safety, skip
 from app.engine.assignment import PURPOSES
 from app.engine.records import data_of
 from app.engine.state import Look, State
+from app.infra.memory import uncollected
 from app.stats.posterior import Precision
 
 
@@ -111,7 +112,8 @@ def _kits(trial: _Trial) -> Iterator[Finding]:
 
 def _runs(trial: _Trial) -> Iterator[Finding]:
     analyses = {row["id"]: row for row in trial.records("analyses")}
-    rows = cuts.Rows(*(list(dated(trial.records, table, columns)) for table, columns in cuts.COLUMNS.items()))
+    with uncollected():
+        rows = cuts.Rows(*(list(dated(trial.records, table, columns)) for table, columns in cuts.COLUMNS.items()))
     for run in trial.records("runs"):
         analysis = analyses[run["analysis"]]
         version, look = trial.versions[analysis["design_version"] - 1], single.from_json(Look, analysis["look"])

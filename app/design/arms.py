@@ -55,6 +55,10 @@ class Arm(Part):
     offered_to: Count | None = Field(None, description="It recruits among this many participants, from its entry on.")
 
     @property
+    def in_domain(self) -> str:
+        return self.domain or "main"
+
+    @property
     def limits(self) -> dict[str, int]:
         """By population."""
         most = self.max_participants

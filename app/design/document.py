@@ -20,7 +20,7 @@ from app.stats.allocation.cohorts import Cohorts
 from app.stats.allocation.weighted import Adaptive, Fixed
 from app.stats.arrays import Bools, Floats, Ints
 from app.stats.cut import Cut
-from app.stats.data import MAIN, MAX_ARMS, Data
+from app.stats.data import MAX_ARMS, Data
 from app.stats.endpoints import Endpoint
 from app.stats.expressions import Expression
 from app.stats.factors import Categorical, Factor
@@ -93,7 +93,7 @@ class Design(Part):
 
     @cached_property
     def domains(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(arm.domain or MAIN[0] for arm in self.arms))
+        return tuple(dict.fromkeys(arm.in_domain for arm in self.arms))
 
     @cached_property
     def references(self) -> Ints:
@@ -132,7 +132,7 @@ class Design(Part):
             control=next((index for index, arm in enumerate(self.arms) if arm.control), NO_ARM),
             references=self.references,
             domains=self.domains,
-            domain_of=np.array([self.domains.index(arm.domain or MAIN[0]) for arm in self.arms]),
+            domain_of=np.array([self.domains.index(arm.in_domain) for arm in self.arms]),
             nested=np.array([[arm.id in self.nested.get(name, ()) for arm in self.arms] for name in self.domains]),
             planned=np.array([arm.enters is not None for arm in self.arms]),
             ratios=np.array([arm.ratio for arm in self.arms]),

@@ -13,7 +13,6 @@ from app.engine.schedule import count_limit
 from app.engine.state import DROPPED, OPEN, State
 from app.errors import Problem
 from app.stats.arrays import Bools, Floats, Ints
-from app.stats.data import MAIN
 from app.stats.factors import Categorical
 
 
@@ -35,7 +34,7 @@ def problems(old: Design, new: Design, closed: Collection[str]) -> Iterator[Prob
         elif arm.dose not in (None, doses[arm.id]):
             yield Problem(f"{arm.id} must keep its dose; add another arm instead", "design.arms")
     for arm, kept in ((arm, each) for arm in old.arms for each in new.arms if each.id == arm.id):
-        if (arm.domain or MAIN[0]) != (kept.domain or MAIN[0]) or (arm.enters and not kept.enters):
+        if arm.in_domain != kept.in_domain or (arm.enters and not kept.enters):
             yield Problem(f"{arm.id} must keep its domain, and a condition to enter if it has one", "design.arms")
     offered_to = {arm.id: arm.offered_to for arm in old.arms}
     for arm in new.arms:

@@ -8,7 +8,7 @@ import numpy as np
 from app.design.document import Design
 from app.engine.treatment import as_treated
 from app.stats.arrays import pack
-from app.stats.data import MAIN, Assignments, Data, Outcomes
+from app.stats.data import Assignments, Data, Outcomes
 from app.stats.endpoints import Endpoint
 from app.stats.endpoints.base import all_series
 from app.stats.factors import SITE
@@ -81,7 +81,7 @@ def data_of(design: Design, participants: Sequence[Participant]) -> Data:
             stale = exposure < 0  # The last contact was before this randomization.
             value[stale], exposure[stale], reported[stale] = _ABSENT
         outcomes[name] = Outcomes(value, reported, exposure if endpoint.has_exposure else None)
-    data = Data(day, factors, subtype, {MAIN: main}, outcomes)
+    data = Data(day, factors, subtype, main, outcomes)
     return as_treated(design, data, [each.outcomes for each in ordered])
 
 

@@ -13,7 +13,7 @@ from app.engine.state import Look, State
 from app.errors import InputError, Problem
 from app.simulation.summary import Row
 from app.stats.arrays import Bools, Ints
-from app.stats.data import MAIN, Assignments, Data, Outcomes
+from app.stats.data import Assignments, Data, Outcomes
 from app.stats.factors import SITE
 from app.stats.posterior import LIVE
 
@@ -124,4 +124,4 @@ class _Table:
         main.arm[:], main.assigned[:] = arm, len(arm)
         main.group_of(np.arange(trials), np.zeros(1, np.int64), np.ones((trials, 1, arms), bool))
         outcomes = {design.primary_endpoint: Outcomes((place < events[:, arm]).astype(float), day)}
-        return Data(day, dict.fromkeys((SITE, *design.factors), zeros), zeros, {MAIN: main}, outcomes)
+        return Data(day, dict.fromkeys((SITE, *design.factors), zeros), zeros, main, outcomes)

@@ -21,11 +21,9 @@ from app.simulation.streams import Streams
 from app.simulation.truth import Truth
 from app.stats.allocation.balanced import Balanced, whole_ratios
 from app.stats.arrays import Bools, Floats, Ints, count_up_to
-from app.stats.data import MAIN, Assignments, Data, Window
+from app.stats.data import Assignments, Data, Window
 from app.stats.factors import SITE
 from app.stats.layout import NO_ARM
-from app.stats.models.conjugate import Conjugate
-from app.stats.models.mem import Mem
 
 
 class Cohort:
@@ -37,14 +35,14 @@ class Cohort:
         if (
             every_factor
             or design.lines
-            or not all(isinstance(model, Conjugate | Mem) and not model.impute for model in design.models.values())
+            or not all(model.fits_totals and not model.impute for model in design.models.values())
         ):
             factors = {SITE, *design.factors}
         self.arrivals = arrivals = Arrivals(design, scenario, self.truth, streams, factors)
         self._reporters = {name: Reporter(design, scenario, name, streams, arrivals.day) for name in scenario.truth}
         outcomes = {key: each for reporter in self._reporters.values() for key, each in reporter.series.items()}
         main = Assignments(arrivals.day, len(design.arms), len(design.domains))
-        self.data = Data(arrivals.day, arrivals.factors, arrivals.subtype, {MAIN: main}, outcomes)
+        self.data = Data(arrivals.day, arrivals.factors, arrivals.subtype, main, outcomes)
         purposes = PURPOSES if self._balanced else PURPOSES[:1]
         self.draws = [
             [streams.uniform(f"draw/{purpose}{suffix}", design.max_participants) for purpose in purposes]

@@ -1,7 +1,7 @@
 """Post-simulation: scenarios moved to the accrual and the control rates that a trial has seen."""
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 
 from app.design import Design
 from app.errors import InputError
@@ -55,4 +55,4 @@ def _shift(design: Design, scenario: Scenario, cut: Cut, name: str) -> Row | Non
     reach = 1 + 2 * abs(gap(0)) if endpoint.type == "continuous" else 30.0
     if not gap(-reach) * gap(reach) < 0:
         raise InputError(f"no effect can move the truth of {name} to what was observed")
-    return {"endpoint": name, "plus": float(brentq(gap, -reach, reach, xtol=1e-12))}
+    return {"endpoint": name, "plus": float(scipy.optimize.brentq(gap, -reach, reach, xtol=1e-12))}

@@ -11,8 +11,6 @@ from numpy.typing import NDArray
 from app.stats.arrays import Bools, Floats, Ints, pack
 
 MAX_ARMS = 48
-MAIN = ("main", 1)
-"""The domain and line of therapy of a trial that has only one of each."""
 _CHUNK = 100_000
 """Participants counted at a time, so that they stay in the processor's cache."""
 
@@ -162,15 +160,10 @@ class Data:
     factors: Mapping[str, NDArray[Any]]
     """Level indices or numbers, with the index of the site under `site`."""
     subtype: Ints
-    assignments: Mapping[tuple[str, int], Assignments]
-    """By domain and line."""
+    main: Assignments
     outcomes: Mapping[str, Outcomes]
     _derived: dict[Hashable, tuple[Floats, Bools]] = field(default_factory=dict)
     _totals: dict[Hashable, RunningTotals] = field(default_factory=dict)
-
-    @property
-    def main(self) -> Assignments:
-        return self.assignments[MAIN]
 
     def derived(self, key: Hashable, compute: Callable[[Ints | slice], Floats]) -> Floats:
         """An array [all trials, ...] that follows from the dates, computed again only for trials whose dates moved."""

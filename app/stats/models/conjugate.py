@@ -42,6 +42,7 @@ class Conjugate(BaseModel):
     time: Literal["ignored"] | None = Field(None, description="Required when allocation ratios change.")
 
     handles_domains = True
+    fits_totals = True
 
     @property
     def treats_time(self) -> bool:

@@ -61,6 +61,8 @@ class Mem(BaseModel):
     sources: tuple[Source, ...] = Field((), max_length=MAX_SOURCES, description="The first control's, from elsewhere.")
     time: Literal["ignored"] | None = Field(None, description="Required when allocation ratios change.")
 
+    fits_totals = True
+
     @property
     def treats_time(self) -> bool:
         return self.time is not None

@@ -4,8 +4,8 @@ from abc import abstractmethod
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
+import scipy
 from pydantic import Field, model_validator
-from scipy.optimize import least_squares
 from scipy.special import logit, ndtri
 
 from app.errors import InputError, Problem
@@ -99,7 +99,9 @@ def _shapes(family: Family, shares: Floats, values: Floats, centre: float, sd: f
         return np.asarray(ndtri(kind.marginal(np.exp(logs)).cdf(values).clip(1e-300, 1 - 1e-16)) - ndtri(shares))
 
     with np.errstate(all="ignore"):
-        return np.asarray(np.exp(least_squares(misfit, start.clip(-59, 59), bounds=(-60, 60), gtol=1e-12).x))
+        return np.asarray(
+            np.exp(scipy.optimize.least_squares(misfit, start.clip(-59, 59), bounds=(-60, 60), gtol=1e-12).x)
+        )
 
 
 class Update(Borrowing):

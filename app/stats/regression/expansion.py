@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.lapack import dposv
+import scipy
 
 from app.stats.regression.arrays import Reals
 from app.stats.regression.model import Model
@@ -43,7 +43,7 @@ def expand_at_mode(model: Model, log_sds: Reals) -> Expansion:
     for _ in range(100):
         expansion = expand(model, x)
         hessian = expansion.curvature + prior
-        step = dposv(hessian, expansion.linear)[1] - u
+        step = scipy.linalg.lapack.dposv(hessian, expansion.linear)[1] - u
         if not step @ hessian @ step > 1:
             break
         for _ in range(50):

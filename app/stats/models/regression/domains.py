@@ -3,7 +3,7 @@
 from itertools import product
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from app.stats.arrays import Bools, Ints
 from app.stats.cut import Participants
@@ -62,7 +62,7 @@ def interacting(settings: Settings, layout: Layout) -> Bools:
     for term in settings.terms:
         joined = list(term.joins(layout))
         links[np.ix_(joined, joined)] = True
-    group = connected_components(links)[1]
+    group = scipy.sparse.csgraph.connected_components(links)[1]
     return np.asarray(group[:, None] == group)
 
 

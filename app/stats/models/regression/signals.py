@@ -4,7 +4,7 @@ A unit is a participant or, for counts and times to event, a unit of exposure.
 """
 
 import numpy as np
-from scipy.linalg import block_diag
+import scipy
 
 from app.stats.arrays import Bools, Floats
 from app.stats.models.regression.effects import ARM
@@ -24,7 +24,7 @@ def signals(trial: Trial, fit: Fit, x: Reals) -> Reals:
     """[K, A, layer, draw], in the latest bucket of time. A layer is an interval of a hazard, or an outcome's level."""
     arms, subtypes = len(trial.layout.arms), np.eye(len(trial.layout.eligible), dtype=bool)
     kinds, weights = zip(*(_kinds(trial, fit, each) for each in subtypes), strict=True)
-    average = block_diag(*weights).astype(x.dtype)
+    average = scipy.linalg.block_diag(*weights).astype(x.dtype)
     rows = {name: np.tile(np.concatenate([each[name] for each in kinds]), arms) for name in kinds[0]}
     predictor = Predictor(*fit.columns.matrix(rows | {ARM: np.arange(arms).repeat(average.shape[1])}, timeless=True))
     centre = fit.sampler.centre[: predictor.columns].astype(x.dtype)
