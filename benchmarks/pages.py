@@ -1,9 +1,17 @@
-"""Each page's server time with 500 and with 50,000 participants: `python -m benchmarks.pages [SMALL LARGE]`."""
+"""Each page's server time with 500 and with 50,000 participants: `python -m benchmarks.pages [--postgresql]`.
 
+Each page gets a new process, which first opens /account, so that the imports and the pages' frame are loaded. `first`
+is that process's first request for the page, and `later` the median of those that follow. Times are CPU milliseconds,
+with PostgreSQL's own. The workers have caught up, but for the last five randomizations.
+"""
+
+import argparse
+import multiprocessing
+import re
 import statistics
-import sys
 import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 from app.api.main import create_app
@@ -13,28 +21,39 @@ from app.conduct.history import changing
 from app.conduct.roles import Actor, Role
 from app.conduct.service import open_service
 from app.infra.settings import Settings
-from tests.api.client import Trial, design
+from tests.api.client import POOR, Trial, design, expect
 from tests.api.fixtures import Outbox, TestClient
 from tests.api.routes import routes
+from tests.servers import Postgres, running
 from workers.handlers import work_until_idle
 
-REPEATS = 7
-UNREPORTED = 50  # One outcome in so many is overdue.
+REPEATS = 5
+UNREPORTED = 50  # One outcome in so many is overdue, and so are all of the last fifth.
+WHY = {"reason": "A reason"}
+ROLES = ("site", "south", "investigator", "coordinator", "auditor", "statistician", "admin")  # South is a tiny site.
 SEARCHES = [
-    "participants?find=P49",
+    "participants?find=p",
+    "participants?find=49",
     "participants?find=nobody",
-    "outcome?participant=P0&series=death",
+    "participants?find=né",
+    "kits?find=nothing",
+    "overdue?site=north&after=100",
     "audit?participant=P0",
+    "audit?participant=nobody",
     "audit?action=trial",
+    "audit?action=participant",
+    "audit?action=nothing",
     "audit?actor=statistician",
+    "audit?actor=nobody",
+    "audit?actor=nurse&action=outcome",
     "audit?until=2001-01-01",
-    "design/edit",
+    "audit?since=2099-01-01",
 ]
-DOWNLOADS = ("participants.csv", "audit/export")
+DOWNLOADS = ("participants.csv", "audit/export")  # They hold every record.
 
 
 def filled(http, admin, service, size):
-    """Double-blind, with a kit for each participant, five looks, a report and a simulation."""
+    """Double-blind, with a kit for each participant, five looks, and one of all else that has a page."""
     endpoints = {"death": {"type": "binary", "better": "lower", "due_days": 28}}
     document = design(
         blinding="double", endpoints=endpoints, looks={"count": "on_demand"}, allocation={"kind": "fixed"}
@@ -42,7 +61,9 @@ def filled(http, admin, service, size):
     trial = Trial(http, admin, document, activate=False)
     for _ in range(20):
         trial.supply(size // 59 + 8, "north")
+    trial.supply(4, "south")
     trial.post("statistician", "/activate")
+    expect(trial.randomize("S0", role="south"), 201)
     nurse = Actor("nurse", Role.SITE, "north")
     for look in range(5):
         numbers = range(look * size // 5, (look + 1) * size // 5)
@@ -52,58 +73,131 @@ def filled(http, admin, service, size):
         rows = [
             {"participant": f"P{n}", "endpoint": "death", "value": int(n % 3 == 0)} for n in numbers if n % UNREPORTED
         ]
-        outcomes.post_outcomes(service, actor=Actor("edc"), trial="t1", rows=rows)
+        outcomes.post_outcomes(service, actor=Actor("edc"), trial="t1", rows=rows if look < 4 else [])
         trial.post("statistician", "/clock", {"advance_days": 30})
         trial.request(apply=True, reason="A look")
         work_until_idle(service)
-    truth = {"death": dict.fromkeys(trial.table(), 0.3)}
-    scenarios = {"accrual": {"per_day": 5}, "scenarios": {"null": {"truth": truth}}}
-    trial.post(
-        "statistician", "/simulations", {"scenarios": scenarios, "trials": 5, "design": design(max_participants=120)}
-    )
-    trial.post("statistician", "/reports", {"kind": "open"})
+    trial.values = one_of_each(trial)
     work_until_idle(service)
+    for number in range(5):
+        expect(trial.randomize(f"N{number}"), 201)
     return trial
 
 
-def timings(trial):
-    """By page and role, the CPU milliseconds of the first request, and the median of those that follow."""
-    pages = [each for each in routes(trial.http) if each.is_page and each.method == "GET"]
-    found = {}
-    for role in ("site", "investigator", "coordinator", "auditor", "statistician", "admin"):
-        headers = trial.headers(role)
-        calls = {
-            page.path.removeprefix("/trials/{trial}/"): lambda page=page: page.call(trial.http, headers)  # noqa: B023
-            for page in pages
-            if role in page.roles and not page.path.endswith(DOWNLOADS)
-        }
-        for path in SEARCHES:
-            calls[path] = lambda path=path: trial.http.get(f"/trials/t1/{path}", headers=headers)  # noqa: B023
-        for name, call in calls.items():
-            if (first := timed(call)) is not None:
-                found[name, role] = first, statistics.median(timed(call) for _ in range(REPEATS))
-    return found
+def one_of_each(trial):
+    """Gives the values that the pages' addresses need."""
+
+    def made(role, path, body):
+        return trial.post(role, path, body).raise_for_status().json()
+
+    def sent(role, path, **data):
+        headers = {"Authorization": trial.headers(role)["Authorization"]}
+        return trial.http.post(f"/trials/t1/{path}", headers=headers, **data).raise_for_status().url.path
+
+    truth = {"death": dict.fromkeys(trial.table(), 0.3)}
+    scenarios = {"accrual": {"per_day": 5}, "scenarios": {"null": {"truth": truth}}}
+    made("statistician", "/simulations", {"scenarios": scenarios, "trials": 5, "design": design(max_participants=120)})
+    made("statistician", "/reports", {"kind": "open"})
+    made("statistician", "/envelopes", {"site": "south", "count": 2})
+    # An allocation entered after the fact takes accrual off its shortest path.
+    at = trial.read("/allocations", limit=1)["items"][0]["randomized_at"]
+    paper = {"participant": "S1", "site": "south", "factors": {"severity": "severe"}, "envelope": 1}
+    made("coordinator", "/allocations/entries", paper | WHY | {"randomized_at": at})
+    sent("coordinator", "imports/new", data={"mode": "try"}, files={"file": ("a.csv", b"participant,death\nP0,1\n")})
+    values = {
+        "event": made("site", "/withdrawals", WHY | {"participant": "P0", "of": "treatment"})["entry"],
+        "pause": made("statistician", "/pauses", WHY | {"site": "south"})["entry"],
+        "shortage": made("statistician", "/shortages", WHY | {"site": "south", "arm": POOR})["entry"],
+        "disclosure": made("site", "/disclosures", {"who": "A nurse", "circumstances": "A label"})["entry"],
+        "grant": trial.grant("auditor")["id"],
+        "job": sent("auditor", "audit/verification").rpartition("/")[2],
+    }
+    values |= {"series": "death", "lot": "L0", "arm": POOR, "step": "lock", "name": "pages.js"}
+    return {name: str(value) for name, value in values.items()}
 
 
-def timed(call):
-    started = time.process_time()
-    return 1000 * (time.process_time() - started) if call().status_code == 200 else None
+def calls(trial):
+    """By page and role. Of the roles at a site, and of the others, only the first that may opens a form."""
+    for page in routes(trial.http):
+        if page.is_page and page.method == "GET" and not page.path.endswith(DOWNLOADS):
+            for role in ROLES:
+                if ("site" if role == "south" else role) in page.roles:
+                    answer = page.call(trial.http, trial.headers(role), **trial.values)
+                    yield page.path, role, answer
+                    if answer.status_code == 200 and 'class="narrow"' in answer.text:
+                        break
+    for path in SEARCHES:
+        for role in ROLES:
+            yield path, role, trial.http.get(f"/trials/t1/{path}", headers=trial.headers(role))
 
 
-def measure(size):
+def cpu(postgres):
+    """Seconds, of this process and of the database's connections."""
+    spent = time.process_time()
+    for pid in postgres:
+        spent += int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
+    return spent
+
+
+def in_new_process(settings, url, headers):
+    service = open_service(settings, broker=Outbox())
+    with TestClient(create_app(service)) as http:
+        http.get("/account", headers=headers)
+        times, postgres = [], []
+        if not service.database.is_sqlite:
+            with service.database.read() as connection:
+                postgres = [connection.exec_driver_sql("SELECT pg_backend_pid()").scalar()]
+        for _ in range(1 + REPEATS):
+            started = cpu(postgres)
+            http.get(url, headers=headers).raise_for_status()
+            times.append(1000 * (cpu(postgres) - started))
+    return times[0], statistics.median(times[1:])
+
+
+def measure(size, server, only):
     with tempfile.TemporaryDirectory() as folder:
-        settings = Settings(data_dir=Path(folder))
+        # With no parallel workers, all of a query's time is its connection's.
+        url = server and f"{server.create_database()}?options=-cmax_parallel_workers_per_gather=0"
+        settings = Settings(data_dir=Path(folder), database_url=url, secret_key="k" * 32)
         admin, service = initialise(settings, admin="Root"), open_service(settings, broker=Outbox())
         with TestClient(create_app(service)) as http:
-            return timings(filled(http, admin, service, size))
+            trial = filled(http, admin, service, size)
+            asked = list(calls(trial))
+        if server:
+            with service.database.read() as connection:
+                connection.exec_driver_sql("VACUUM ANALYZE")  # As autovacuum would have, in a trial of this age.
+        found, context = {}, multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload(["benchmarks.pages"])
+        with context.Pool(1, maxtasksperchild=1) as pool:
+            for name, role, answer in asked:
+                if answer.status_code == 200 and re.search(only, name):
+                    arguments = settings, str(answer.url), trial.headers(role)
+                    found[name.removeprefix("/trials/{trial}/"), role] = pool.apply(in_new_process, arguments)
+        shown = {name for name, _, answer in asked if answer.status_code == 200}
+        print(f"Not opened with {size}:", *sorted({name for name, _, _ in asked} - shown))
+        return found
 
 
 def report(small, large):
-    print(f"{'page':44}{'role':14}{'small':>8}{'large':>8}{'ratio':>7}{'first':>8}")
-    for key in sorted(small.keys() & large.keys(), key=lambda key: large[key][1] / small[key][1]):
-        (_, few), (first, many) = small[key], large[key]
-        print(f"{key[0]:44}{key[1]:14}{few:8.1f}{many:8.1f}{many / few:7.1f}{first:8.0f}")
+    print(f"{'page':44}{'role':14} first: small  large  ratio   later: small  large  ratio")
+    ratios = {
+        key: [many / few for few, many in zip(small[key], large[key], strict=True)] for key in small if key in large
+    }
+    for key in sorted(ratios, key=lambda key: max(ratios[key])):
+        both = zip((13, 15), small[key], large[key], ratios[key], strict=True)
+        print(f"{key[0]:44}{key[1]:14}", *(f"{a:{width}.1f}{b:7.1f}{c:7.1f}" for width, a, b, c in both), sep="")
+    for kind, name in enumerate(("first", "later")):
+        times = [each[kind] for each in large.values()]
+        print(f"{name}: median {statistics.median(times):.0f} ms, most {max(times):.0f} ms,", end=" ")
+        print(f"greatest ratio {max(each[kind] for each in ratios.values()):.1f}, of {len(ratios)} by page and role")
 
 
 if __name__ == "__main__":
-    report(*(measure(int(size)) for size in sys.argv[1:] or (500, 50_000)))
+    parser = argparse.ArgumentParser()
+    parser.add_argument("sizes", nargs="*", type=int, default=[500, 50_000])
+    parser.add_argument("--postgresql", action="store_true")
+    parser.add_argument("--only", default="", help="a pattern of the pages' names")
+    options = parser.parse_args()
+    with ExitStack() as stack:
+        server = stack.enter_context(running(Postgres)) if options.postgresql else None
+        report(*(measure(size, server, options.only) for size in options.sizes))

@@ -40,9 +40,10 @@ def run(service: Service, job: jobs.Job) -> None:
 
 def describe(service: Service, trial: str, job: int) -> dict[str, Any]:
     """Its `status` and, once it is done, what `run` stored."""
-    query = select(tables.jobs.c.status, verifications.c.result).filter_by(trial=trial, id=job, kind=KIND)
+    stored = select(verifications.c.result).filter_by(trial=trial, job=job).scalar_subquery().label("result")
+    query = select(tables.jobs.c.status).filter_by(trial=trial, id=job, kind=KIND).add_columns(stored)
     with service.database.read() as connection:
-        row = connection.execute(query.outerjoin(verifications, verifications.c.job == tables.jobs.c.id)).first()
+        row = connection.execute(query).first()
     if row is None:
         raise NotFoundError("There is no such verification.")
     if row.status != "done":

@@ -1,13 +1,16 @@
 """A live trial's course and figures, from the database. The caller checks the reader's permission."""
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from itertools import accumulate
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 
 from app.conduct import analyses, tables
 from app.conduct.cuts import day_of
+from app.conduct.digests import caught_up
 from app.conduct.history import Record, read_trial, trial_time
 from app.conduct.in_force import design_of, versions_of
 from app.conduct.service import Service
@@ -19,7 +22,7 @@ from app.reports.plots.accrual import accrual
 from app.reports.plots.svg import Figure
 
 ACCRUAL_POINTS = 150
-Kept = TypeVar("Kept")
+Point = TypeVar("Point")
 
 
 def accrual_figure(service: Service, trial: str) -> Figure | None:
@@ -29,22 +32,27 @@ def accrual_figure(service: Service, trial: str) -> Figure | None:
         if row["began_at"] is None:
             return None
         design = design_of(connection, trial, row["design_version"])
-        totals = _kept(service, f"{trial}/accrual", row["allocations"], lambda: _totals(connection, row))
-    return accrual(Course(design, row["began_at"], day_of(row, trial_time(service, row))), totals)
+    course = Course(design, row["began_at"], day_of(row, trial_time(service, row)))
+    return accrual(course, [(day_of(row, moment), count) for moment, count in _totals(service, row)])
 
 
-def _totals(connection: Connection, trial: Record) -> list[tuple[float, int]]:
-    """Some days, each with the number randomized by then. Numbers count participants if each has one allocation."""
+def _totals(service: Service, trial: Record) -> list[tuple[datetime, int]]:
+    """Some moments, each with the number randomized by then. Numbers count participants if each has one allocation."""
     total, own = trial["participants"], tables.allocations.c
-    counts = range(total, 0, -math.ceil(max(total, 1) / ACCRUAL_POINTS))[::-1]
     if total == trial["allocations"] and trial["backdated_at"] is None:
+        counts = _spread(range(1, total + 1))
         query = select(own.randomized_at).where(own.trial == trial["id"], own.number.in_(counts))
-        moments = sorted(connection.scalars(query))
-    else:
-        query = select(func.min(own.randomized_at)).where(own.trial == trial["id"]).group_by(own.participant)
-        everybody = sorted(connection.scalars(query))
-        moments = [everybody[count - 1] for count in counts]
-    return [(day_of(trial, moment), count) for moment, count in zip(moments, counts, strict=True)]
+        with service.database.read() as connection:
+            return list(zip(sorted(connection.scalars(query)), counts, strict=True))
+    with caught_up(service, trial["id"]) as (_, digest):
+        dates = sorted(digest["accrual"].values())
+    totals = list(zip((latest for latest, _ in dates), accumulate(count for _, count in dates), strict=True))
+    return [(datetime.fromtimestamp(latest, UTC), count) for latest, count in _spread(totals)]
+
+
+def _spread(points: Sequence[Point]) -> Sequence[Point]:
+    """Enough of them to draw, ending with the last."""
+    return points[:: -math.ceil(max(len(points), 1) / ACCRUAL_POINTS)][::-1]
 
 
 def trial_figures(service: Service, trial: str) -> list[Figure]:
@@ -53,10 +61,7 @@ def trial_figures(service: Service, trial: str) -> list[Figure]:
         row = read_trial(connection, trial)
         if row["began_at"] is None:
             return []
-        day, runs = day_of(row, trial_time(service, row)), tables.runs
-        last_run = connection.scalar(select(runs.c.entry).filter_by(trial=trial).order_by(runs.c.entry.desc()).limit(1))
-        key = (row["release"], row["conditions"], last_run, math.floor(day))
-        return _kept(service, f"{trial}/figures", key, lambda: figures.of_course(read_course(connection, row, day)))
+        return figures.of_course(read_course(connection, row, day_of(row, trial_time(service, row))))
 
 
 def analysis_figures(service: Service, trial: str, analysis: int) -> list[Figure]:
@@ -103,10 +108,3 @@ def read_course(connection: Connection, trial: Record, day: float, counter: int 
 def up_to(connection: Connection, table: Any, trial: Record, counter: int) -> list[Record]:
     query = select(table).where(table.c.trial == trial["id"], table.c.entry <= counter).order_by(table.c.entry)
     return list(connection.execute(query).mappings())
-
-
-def _kept(service: Service, name: str, key: Hashable, make: Callable[[], Kept]) -> Kept:
-    kept: tuple[Hashable, Kept] | None = service.cache.get(name)
-    if kept is None or kept[0] != key:
-        kept = service.cache[name] = key, make()
-    return kept[1]

@@ -23,8 +23,8 @@ from app.web.visits import Visit
 Values = dict[str, Any]
 Model = TypeVar("Model", bound=BaseModel)
 Kind = Literal[
-    "text", "email", "password", "new-password", "code", "number", "whole", "date", "prose", "document",
-    "choice", "choices", "tick", "file", "hidden",
+    "text", "email", "password", "new-password", "code", "number", "whole", "date", "clock", "prose",
+    "document", "choice", "choices", "tick", "file", "hidden",
 ]  # fmt: skip
 
 REFILL = "_refill"

@@ -21,6 +21,7 @@ TRIAL = {
         Link("participants", "Participants", Permission.VIEW_ALLOCATIONS),
         Link("overdue", "Overdue", Permission.VIEW_OVERDUE),
         Link("kits", "Kits", Permission.VIEW_ALLOCATIONS),
+        Link("shortages", "Shortages", Permission.HANDLE_KITS),
         Link("doses", "Doses", Permission.VIEW_DOSES),
         Link("imports", "Imports", Permission.VIEW_IMPORTS),
         Link("reports", "Reports", Permission.VIEW_OPEN_REPORTS),
@@ -44,7 +45,7 @@ SERVER = [("/", "Trials"), ("/accounts", "Accounts"), ("/access-log", "Access lo
 _UNDER = dict.fromkeys(
     ("participant", "outcome", "confirmation", "withdrawal", "in-error", "correction", "retraction", "further-kit"),
     "participants",
-) | {"pauses": "results", "arms": "results", "activate": "design", "/new-trial": "/"}
+) | {"envelopes": "participants", "pauses": "results", "arms": "results", "activate": "design", "/new-trial": "/"}
 
 
 def section(visit: "Visit") -> str:
@@ -61,10 +62,13 @@ def menu(visit: "Visit") -> dict[str, list[tuple[str, str]]]:
     design, absent = visit.design, set()
     if design.blinding != "double":
         absent.add("kits")
+    if not visit.knows_arms:
+        absent.add("shortages")
     if not (design.cohorts and design.cohorts.exclusive):
         absent.add("doses")
     if visit.summary["status"] == "draft":
         absent |= {"randomize", "participants", "overdue", "doses", "imports", "results", "analyses", "locks"}
+        absent.add("shortages")
     groups = {
         heading: [(each.path, each.label) for each in links if visit.may(each.permission) and each.path not in absent]
         for heading, links in TRIAL.items()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Annotated, Any
 
 from fastapi import Query
@@ -12,7 +13,7 @@ from app.conduct.inputs import Name
 from app.errors import InputError, Problem
 from app.stats.endpoints import Endpoint
 from app.stats.factors import Categorical, Factor
-from app.web.forms import Field, Values, labelled, read_number
+from app.web.forms import Field, Values, as_they_are, labelled, read_number
 from app.web.rendering import plain_number, sentence, words
 from app.web.visits import Visit
 
@@ -34,6 +35,22 @@ def factor_field(name: str, factor: Factor, value: object = "") -> Field:
     if isinstance(factor, Categorical):
         return Field(f"factors.{name}", words(name), "choice", options=labelled(factor.levels), value=shown)
     return Field(f"factors.{name}", words(name), "number", sentence(factor.describe()), value=shown)
+
+
+def entry_fields(visit: Visit) -> list[Field]:
+    """A new participant's ID and factors."""
+    design = visit.design
+    fields = [Field("participant", "Participant ID", hint="As on the screening log. Never a name.")]
+    for name, factor in design.factors.items():
+        own = factor_field(name, factor)
+        later = design.lines and name == design.lines.previous
+        fields.append(replace(own, optional=True, hint="Only when they first enter the trial.") if later else own)
+    return fields
+
+
+def site_field(visit: Visit) -> list[Field]:
+    """Somebody at a site is not asked."""
+    return [] if visit.actor.site else [Field("site", "Site", "choice", options=as_they_are(visit.sites))]
 
 
 def group(values: Values, prefix: str) -> dict[str, Any]:

@@ -67,6 +67,11 @@ class Visit(Call):
     def zone(self) -> tzinfo:
         return ZoneInfo(self.sites[self.actor.site]["time_zone"]) if self.actor.site else UTC
 
+    @property
+    def knows_arms(self) -> bool:
+        """Whether the reader may name an arm."""
+        return self.actor.unblinded or (self.design.blinding == "open" and self.actor.site is not None)
+
     def may(self, permission: str) -> bool:
         return self.actor.holds(Permission(permission))
 

@@ -54,5 +54,6 @@ def test_no_page_for_a_blinded_role_names_an_arm(http, admin, service, work):
             succeeded |= set() if response.is_error or turned_away else {page.name}
             marked |= {page.name} if MARKER.search(everything_in(response)) else set()
     assert marked == {"POST /trials/{trial}/emergency"}
-    missed = {each.name for each in pages if each.roles & BLINDED} - succeeded
+    # Shortages are refused to the blinded roles of a double-blind trial. test_supplies.py has the open trial's.
+    missed = {each.name for each in pages if each.roles & BLINDED and "/shortages" not in each.path} - succeeded
     assert not missed, "A blinded role may open these, so make each succeed in tests/web/tour.py."

@@ -197,7 +197,7 @@ def test_a_statistician_edits_simulates_compares_and_amends_a_design(window, sta
     desk.sees("Designs side by side", "Simulation 2", "floor: 0.3")
 
 
-def test_a_coordinator_imports_and_an_auditor_finds_it_in_the_log(window, staffed):
+def test_a_coordinator_imports_and_an_auditor_finds_it_in_the_log(window, staffed, work):
     trial, desk = staffed("site", "coordinator", "auditor"), window()
     trial.enrol(3)
     desk.log_in(trial.people["coordinator"])
@@ -220,6 +220,8 @@ def test_a_coordinator_imports_and_an_auditor_finds_it_in_the_log(window, staffe
     desk.sees("Audit log")
     expect(desk.page.locator("tbody tr")).to_have_text([re.compile(r"Outcome recorded\s+Coordinator")])
     desk.click("Verify the log")
+    desk.sees("Verifying the audit log")
+    work()
     desk.sees("The audit log is intact")
 
 

@@ -1,10 +1,10 @@
-"""The searches that keep notes between calls, against a plain reading of everything, while the trial grows."""
+"""The searches that rest on digests, against a plain reading of everything, while the trial grows."""
 
 import re
 
 import pytest
 
-from app.conduct import finding, review
+from app.conduct import digests, review
 from app.conduct.roles import Actor, Role
 from tests.api.client import design
 from tests.api.tour import WHY, ok
@@ -15,8 +15,7 @@ both_databases = pytest.mark.parametrize("settings", ["sqlite", "postgresql"], i
 
 @both_databases
 def test_a_search_of_the_audit_log_finds_each_entry_once_in_either_order(trial, service, monkeypatch):
-    for module in (finding, review):
-        monkeypatch.setattr(module, "BLOCK", 8)
+    monkeypatch.setattr(digests, "BLOCK", 8)
 
     def read(search, newest_first):
         found, actor = {"next": None}, Actor("reader", Role.DSMB)
@@ -30,6 +29,7 @@ def test_a_search_of_the_audit_log_finds_each_entry_once_in_either_order(trial, 
 
     for _ in range(2):
         trial.play(7)
+        digests.catch_up_all(service)
         since = service.sources.now()
         trial.enrol(3, role="investigator")
         log = trial.read("/audit", limit=1000)["items"]
@@ -58,10 +58,11 @@ def test_part_of_an_id_finds_a_site_s_own_participants(trial, http):
 
 
 @both_databases
-def test_the_overdue_outcomes_follow_each_change(new_trial):
+def test_the_overdue_outcomes_follow_each_change(new_trial, monkeypatch):
     def overdue():
         return [each["participant"] for each in ok(trial.get("coordinator", "/overdue"))["items"]]
 
+    monkeypatch.setattr(digests, "BLOCK", 4)
     endpoints = design()["endpoints"] | {"relapse": {"type": "time_to_event", "better": "lower", "due_days": 28}}
     trial = new_trial(design(endpoints=endpoints))
     trial.enrol(3)
@@ -74,3 +75,8 @@ def test_the_overdue_outcomes_follow_each_change(new_trial):
     assert overdue() == ["P2"]
     trial.report({"participant": "P0", "endpoint": "relapse", "value": {"days": 9, "event": 0}})
     assert overdue() == ["P0", "P2"]
+    ok(trial.post("coordinator", "/errors", {"participant": "P2"} | WHY))
+    assert overdue() == ["P0", "P2"]
+    amended = design(endpoints=endpoints, conduct={"randomized_in_error": "excluded"})
+    ok(trial.post("statistician", "/amendments", {"design": amended} | WHY))
+    assert overdue() == ["P0"]

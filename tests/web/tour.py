@@ -12,6 +12,7 @@ from app.web.documents import example
 from tests.api.people import PASSWORD, Person
 from tests.api.tour import TELLING, WHY, ok
 from tests.web.reader import Reader
+from workers.handlers import work_until_idle
 
 PROOF = {"password": PASSWORD}
 
@@ -64,6 +65,12 @@ def treat(trial):
     site.fill(f"withdrawal{own}", WHY | {"of": "treatment"})
     site.fill(f"in-error{own}", WHY)
     site.fill(re.search(r"retraction\?[^\"]+", site.page.text)[0].replace("&amp;", "&"), WHY)
+    ok(trial.post("statistician", "/envelopes", {"site": "north", "count": 1}))
+    trial.service.sources.now.time += timedelta(minutes=2)
+    now = trial.service.sources.now()  # In January, so London's.
+    paper = {"participant": "W2", "factors.severity": "severe", "envelope": "1", "eligible": "yes", "consent": "yes"}
+    paper |= {"randomized_at": str(now.date()), "time": f"{now:%H:%M}"}
+    assert "Randomized on paper" in reader(trial, "investigator").fill("envelopes/entry", paper | WHY)
     site.fill("training", {"training": "Manual, version 1"})
     site.fill("disclosure", {"who": "A nurse", "circumstances": TELLING["reason"]})
     revealed = reader(trial, "investigator").fill(f"emergency{own}", WHY | PROOF | {"participant": "W1"})
@@ -75,7 +82,11 @@ def oversee(trial):
     file = {"file": ("week 1.csv", b"participant;death\nW1;0\nnobody;1\n")}
     assert "Changed 1" in coordinator.fill("imports/new", {"mode": "try"}, files=file)
     coordinator.fill("sites/south/recruitment", WHY | {"status": "closed"})
-    assert "is intact" in auditor.fill("audit", to="audit/verification")
+    assert "Waiting for a worker" in auditor.fill("audit", to="audit/verification")
+    work_until_idle(trial.service)
+    assert "is intact" in auditor.open(auditor.path)
+    kept = {"file": ("kept.jsonl", auditor.request("GET", "audit/checkpoint").content)}
+    auditor.fill("audit/checkpoints", files=kept)
     assert "Participant randomized" in auditor.open("audit?participant=W1")
     for after in range(0, trial.read("/audit/verification")["entries"] + 50, 50):
         auditor.open(f"audit?after={after}")

@@ -10,11 +10,11 @@ from starlette.datastructures import FormData
 from app.api.calls import MAX_KEY, After
 from app.api.routes.audit import Assessment
 from app.api.routes.inspection import export
-from app.conduct import knowledge, review, signatures, verification
+from app.conduct import checkpoints, knowledge, review, signatures, verification_job
 from app.conduct.inputs import Input, Name, Time
 from app.conduct.roles import Permission
 from app.conduct.tables import access
-from app.errors import InputError
+from app.errors import InputError, Problem, inside
 from app.web import forms
 from app.web.forms import Field, Form, Values
 from app.web.routing import FORM, router
@@ -66,9 +66,33 @@ def audit_page(visit: Inspector, after: After = None) -> Response:
 
 
 @routes.post("/audit/verification")
-def verification_page(visit: Inspector) -> Response:
-    entries, findings = verification.verify(visit.service, visit.trial)
-    return visit.show("verification", entries=entries, findings=findings)
+def verify(visit: Inspector) -> Response:
+    return visit.go(f"audit/verifications/{verification_job.request(visit.service, **visit.who)}")
+
+
+@routes.get("/audit/verifications/{job}")
+def verification_page(visit: Inspector, job: Annotated[int, Path(ge=1, le=MAX_KEY)]) -> Response:
+    return visit.show("verification", found=verification_job.describe(visit.service, visit.trial, job))
+
+
+@routes.get("/audit/checkpoint")
+def checkpoint_file(visit: Inspector) -> Response:
+    [made] = checkpoints.make(visit.service, visit.trial)
+    saved_as = {"Content-Disposition": f'attachment; filename="{visit.trial}-checkpoint-{made.entries}.jsonl"'}
+    return Response(f"{made.model_dump_json()}\n", media_type="application/jsonl", headers=saved_as)
+
+
+@routes.api_route("/audit/checkpoints", methods=FORM)
+def checkpoints_page(visit: Inspector) -> Response:
+    def act(values: Values) -> Response:
+        with inside("file"):
+            kept = [each for each in checkpoints.parse(values["file"].file.read(), "") if each.trial == visit.trial]
+        if not kept:
+            raise InputError(Problem("it holds no checkpoint of this trial", "file"))
+        return visit.go(f"audit/verifications/{verification_job.request(visit.service, **visit.who, kept=kept)}")
+
+    fields = [Field("file", "File", "file", "One that you downloaded here, or the one that the service writes.")]
+    return forms.handle(visit, Form("Checkpoints", "Compare", fields, visit.url("audit"), template="checkpoints"), act)
 
 
 @routes.get("/audit/signatures")

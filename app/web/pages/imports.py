@@ -58,7 +58,6 @@ def import_page(visit: Reader, number: Annotated[int, Path(ge=1, le=MAX_KEY)]) -
 def overdue_page(
     visit: Annotated[Visit, needs(Permission.VIEW_OVERDUE)], site: str | None = None, after: After = None
 ) -> Response:
-    found = overdue.overdue(visit.service, **visit.who)
-    items, end = [each for each in found if site in (None, each["site"])], (after or 0) + ROWS
-    shown = {"items": items[after or 0 : end], "next": end if end < len(items) else None}
-    return visit.show("overdue", found=shown, sites=overdue.by_site(found), site=site, total=len(items))
+    found = overdue.overdue(visit.service, **visit.who, site=site, after=after, limit=ROWS)
+    total = sum(each["outcomes"] for each in found["sites"] if site in (None, each["site"]))
+    return visit.show("overdue", found=found, sites=found["sites"], site=site, total=total)

@@ -41,8 +41,8 @@ def receive_kits_page(visit: Handler) -> Response:
         changed = kits.receive(visit.service, **visit.who, **dict(body))
         return visit.go("kits", f"Kits added to the stock: {changed}.")
 
-    site = [] if visit.actor.site else [Field("site", "Site", "choice", options=forms.as_they_are(visit.sites))]
-    return forms.handle(visit, Form("Receive kits", "Add to stock", [*site, _CODES], visit.url("kits")), act)
+    fields = [*records.site_field(visit), _CODES]
+    return forms.handle(visit, Form("Receive kits", "Add to stock", fields, visit.url("kits")), act)
 
 
 @routes.api_route("/kits/remove", methods=FORM)

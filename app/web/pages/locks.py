@@ -6,6 +6,7 @@ from typing import Annotated, Literal, NamedTuple
 from fastapi import Response
 
 from app.conduct import locks
+from app.conduct.errors import NotFoundError
 from app.conduct.inputs import Reasoned
 from app.conduct.roles import Permission
 from app.conduct.signatures import Meaning, with_signatures
@@ -31,13 +32,26 @@ STEPS = {
     "unlock": Step(locks.unlock, "Agree to unlock", Meaning.UNLOCK, "The data can then be changed again."),
     "unblind": Step(locks.unblind, "Unblind the trial", Meaning.UNBLINDING, "It makes the lock final, for ever."),
 }
+ARM_STEPS = {
+    "lock": Step(
+        locks.lock,
+        "Lock the arm",
+        Meaning.ARM_LOCK,
+        "Its later outcomes will be stored, and left out of every analysis.",
+    ),
+    "request": STEPS["request"]._replace(meaning=Meaning.ARM_UNLOCK_REQUEST),
+    "unlock": Step(locks.unlock, "Agree to unlock", Meaning.ARM_UNLOCK, "Its later outcomes will then be analysed."),
+}
+StepName = Literal["lock", "request", "unlock"]
 
 
 @routes.get("/locks")
 def locks_page(visit: Annotated[Visit, needs(Permission.VIEW_LOCKS)]) -> Response:
     rows = visit.rows(locks.visible_to(visit.actor, visit.trial).order_by(access.locks.c.entry.desc()))
-    last = next((row["step"] for row in rows if not row.get("arm")), "unlocked")
-    return visit.show("locks", rows=with_signatures(visit.service, visit.trial, rows), last=last)
+    latest = {row.get("arm"): row["step"] for row in reversed(rows)}
+    arms = visit.design.layout.arms if visit.may(Permission.LOCK_ARM) and visit.summary["status"] != "unblinded" else ()
+    steps = {"last": latest.get(None, "unlocked"), "arms": [(arm, latest.get(arm, "unlocked")) for arm in arms]}
+    return visit.show("locks", rows=with_signatures(visit.service, visit.trial, rows), **steps)
 
 
 @routes.api_route("/locks/unblind", methods=FORM)
@@ -46,19 +60,23 @@ def unblind_page(visit: Annotated[Visit, needs(Permission.CONDUCT_TRIAL)]) -> Re
 
 
 @routes.api_route("/locks/step/{step}", methods=FORM)
-def lock_step_page(
-    visit: Annotated[Visit, needs(Permission.LOCK)], step: Literal["lock", "request", "unlock"]
-) -> Response:
+def lock_step_page(visit: Annotated[Visit, needs(Permission.LOCK)], step: StepName) -> Response:
     return _take(visit, STEPS[step])
 
 
-def _take(visit: Visit, step: Step) -> Response:
+@routes.api_route("/locks/arms/{arm}/{step}", methods=FORM)
+def arm_lock_page(visit: Annotated[Visit, needs(Permission.LOCK_ARM)], arm: str, step: StepName) -> Response:
+    if arm not in visit.design.layout.arms:
+        raise NotFoundError("There is no such arm.")
+    return _take(visit, ARM_STEPS[step], arm=arm)
+
+
+def _take(visit: Visit, step: Step, **of: str) -> Response:
     def act(values: Values) -> Response:
-        step.take(
-            visit.service, actor=values["signer"], trial=visit.trial, reason=forms.checked(Reasoned, values).reason
-        )
+        why = forms.checked(Reasoned, values).reason
+        step.take(visit.service, actor=values["signer"], trial=visit.trial, reason=why, **of)
         return visit.go("locks", "It is on record.")
 
-    terms: Values = {"warning": step.warning, "meaning": step.meaning}
+    terms: Values = {"warning": step.warning, "meaning": step.meaning, "facts": [("Arm", arm) for arm in of.values()]}
     form = Form(step.title, step.title, [forms.reason()], visit.url("locks"), danger=True, proof="signature", **terms)
     return forms.handle(visit, form, act)

@@ -1,6 +1,5 @@
 """The list of participants, one participant's record, and their outcomes."""
 
-from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, time, timedelta
@@ -49,9 +48,8 @@ def participants_page(visit: Reader, find: Annotated[str, Query(max_length=128)]
     if find and records.allocations_of(visit, find, required=False):
         return visit.go("participant", participant=find)
     if find:
-        numbers = allocations_like(visit.service, visit.trial, find, visit.actor.site)
-        earlier = numbers if after is None else numbers[: bisect_left(numbers, after)]
-        query = query.where(tables.allocations.c.number.in_(earlier[-ROWS - 1 :]))
+        numbers = allocations_like(visit.service, visit.trial, find, visit.actor.site, after, ROWS + 1)
+        query = query.where(tables.allocations.c.number.in_(numbers))
     found = visit.newest(query, tables.allocations.c.number, after)
     several = len(visit.design.domains) > 1 or bool(visit.design.lines)
     return visit.show("participants", found=found, find=find, several=several)

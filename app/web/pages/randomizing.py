@@ -98,12 +98,7 @@ def confirmation_page(
 
 
 def _fields(visit: Visit) -> list[Field]:
-    design = visit.design
-    fields = [Field("participant", "Participant ID", hint="As on the screening log. Never a name.")]
-    for name, factor in design.factors.items():
-        own = records.factor_field(name, factor)
-        later = design.lines and name == design.lines.previous
-        fields.append(replace(own, optional=True, hint="Only when they first enter the trial.") if later else own)
+    design, fields = visit.design, records.entry_fields(visit)
     if len(design.domains) > 1:
         domains = regimens.at_site(visit.sites[visit.actor.site or ""], design.domains, named=False)
         hint = "Leave out any that the participant is not entering now."
