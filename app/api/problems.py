@@ -63,6 +63,8 @@ def handle_errors(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:
+        if isinstance(error.body, bytes):  # As from `curl -d`, which labels it a form.
+            return problem(request, 422, "Send the body as JSON, with the header `Content-Type: application/json`.")
         places = [each | {"loc": each["loc"][1:] or each["loc"]} for each in error.errors()]  # Without "body".
         return await bad_input(request, InputError(*problems(places)))
 

@@ -210,7 +210,8 @@ def test_the_token_is_kept_sealed_and_goes_only_to_its_address(trial, project, s
     assert f"{url}/api/v1/trials/t1/redcap/trigger/" in done.out, done.err
     with service.database.read() as connection:
         everything = str([connection.execute(select(table)).all() for table in metadata.sorted_tables])
-    assert TOKEN not in everything + equipoise("redcap", "t1", "--url", url).out
+    assert TOKEN not in everything + equipoise("redcap", "t1", "--url", url, "--json").out
+    assert equipoise("redcap", "t1", "--url", url).out.startswith(f"{project.url}, last read: ")
     assert done.out.rpartition("/")[2].strip() not in everything
     with_password = project.url.replace("//", "//name:password@")
     for address in (project.url.replace("http", "ftp"), with_password):
