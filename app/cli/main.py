@@ -13,7 +13,7 @@ from app.infra.memory import uncollected
 COMMANDS = {
     "demo": "Start the service and play an example trial through it",
     "check": "Check a design and describe it in plain words",
-    "schema": "Print the JSON Schema of a design, a mapping or a REDCap connection",
+    "schema": "Print the JSON Schema of a design, scenarios, a mapping or a REDCap connection",
     "analyse": "Analyse a file with a row per participant",
     "mapping": "Draft a mapping from a REDCap data dictionary or a data file",
     "upload": "Send a file of outcomes to a running service",
@@ -53,6 +53,7 @@ def main(words: Sequence[str]) -> int:
 
 def _parse(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="equipoise", description="Simulate and run Bayesian adaptive trials.")
+    parser.add_argument("--version", action="version", version=_version() if "--version" in words else "")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=f"{summary}.")
@@ -74,3 +75,7 @@ def _run(arguments: argparse.Namespace) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+
+
+def _version() -> str:
+    return f"equipoise {import_module('importlib.metadata').version('equipoise')}"

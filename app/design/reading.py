@@ -30,6 +30,11 @@ _CAUSES = {
     "dict_type": "expected keys with values",
     "tuple_type": "expected a list",
 }
+_SLIPS = {
+    "found character '\\t'": "indent with spaces, not tabs",
+    "mapping values are not allowed": "check the indentation, and put text that has a colon in quotes",
+    "could not find expected ':'": "a key needs a colon and then a space",
+}
 
 
 def _text(_: SafeConstructor, node: Node) -> str:
@@ -89,7 +94,8 @@ def _syntax_problem(error: MarkedYAMLError) -> Problem:
     """An unclosed bracket or quote is only noticed further on, so say also where it began."""
     line, began = error.problem_mark.line + 1, error.context_mark
     since = f" from line {began.line + 1}" if began and began.line + 1 != line else ""
-    return Problem(f"{error.context}{since}: {error.problem}" if error.context else str(error.problem), line=line)
+    cause = f"{error.context}{since}: {error.problem}" if error.context else str(error.problem)
+    return Problem("; ".join([cause, *(hint for sign, hint in _SLIPS.items() if sign in cause)]), line=line)
 
 
 def _lines(root: Node) -> dict[str, int]:
