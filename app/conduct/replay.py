@@ -98,7 +98,7 @@ def _kits(trial: _Trial) -> Iterator[Finding]:
     """Each kit went to one participant, and holds their arm."""
     used = (row for row in trial.records("kits") if row["status"] == stock.DISPENSED)
     kits = {row["code"]: (row["participant"], row["arm"], row["site"]) for row in used}
-    given = set()
+    given = {(row["participant"], row["arm"], row["site"]) for row in trial.records("envelopes")}
     for row in trial.records("allocations") if trial.versions[-1].design.blinding == "double" else ():
         given.add(holder := (row["participant"], row["arm"], row["site"]))
         if (row["kit"] or row["origin"] == "drawn") and kits.get(row["kit"]) != holder:
