@@ -2,7 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
-from typing import ClassVar
+from typing import ClassVar, Literal
+
+from pydantic import Field
 
 from app.errors import Problem
 from app.stats.cut import Cut
@@ -12,12 +14,16 @@ from app.stats.layout import Layout
 from app.stats.part import Name, Part
 from app.stats.posterior import Effort, Posterior
 
+TREND_IGNORED = "A trend over time is ignored, and would bias it."
+
 
 class BaseModel(Part):
     endpoint: Name
     impute: Imputation | None = None
 
     handles_domains: ClassVar[bool] = False
+    batch_size: ClassVar[int] = 1000
+    """The most trials that are worth simulating at a time."""
     fits_totals: ClassVar[bool] = False
     """Whether it reads only the totals of each arm, and no participant's factors."""
 
@@ -61,7 +67,25 @@ class BaseModel(Part):
         """The factors that it adjusts for."""
         return frozenset()
 
+
+class Unadjusted(BaseModel):
+    """It cannot adjust for a trend over time, so a design can only accept the bias."""
+
+    time: Literal["ignored"] | None = Field(None, description="Required when allocation ratios change.")
+
     @property
-    def batch_size(self) -> int:
-        """The most trials that are worth simulating at a time."""
-        return 1000
+    def treats_time(self) -> bool:
+        return self.time is not None
+
+    @property
+    def caveat(self) -> str:
+        """The end of its description."""
+        return f" {TREND_IGNORED}" if self.time else ""
+
+
+class Escalating(BaseModel):
+    """Its doses are tried one after another, so time cannot be told from dose, and there is nothing to state."""
+
+    @property
+    def treats_time(self) -> bool:
+        return True

@@ -14,7 +14,7 @@ from app.stats.exact.distributions import Distribution
 from app.stats.exact.mixture import Mixture
 from app.stats.exact.posterior import ExactPosterior, Update
 from app.stats.layout import Layout
-from app.stats.models.base import BaseModel
+from app.stats.models.base import Unadjusted
 from app.stats.part import Label, unknown
 from app.stats.posterior import Effort
 from app.stats.priors.families import BetaPrior, GammaPrior, NormalPrior, NormalSettings, Updatable
@@ -33,20 +33,15 @@ UNIFORM = BetaPrior(beta=(1, 1))
 ArmPrior = Annotated[Forms | Annotated[Literal["reference"], Tag("reference")], by_form(f"reference, or {KEYS}")]
 
 
-class Conjugate(BaseModel):
+class Conjugate(Unadjusted):
     kind: Literal["conjugate"]
     prior: ArmPrior | None = Field(
         None, description="Each arm's prior. Required, but for Beta(1, 1) on a binary endpoint."
     )
     arm_priors: dict[Label, ArmPrior] | None = Field(None, description="For the arms that have a prior of their own.")
-    time: Literal["ignored"] | None = Field(None, description="Required when allocation ratios change.")
 
     handles_domains = True
     fits_totals = True
-
-    @property
-    def treats_time(self) -> bool:
-        return self.time is not None
 
     def prior_for(self, endpoint: Endpoint, arm: str = "") -> Prior:
         prior = (self.arm_priors or {}).get(arm, self.prior)
@@ -86,8 +81,7 @@ class Conjugate(BaseModel):
         constant = " constant" if endpoint.accumulates else ""
         shared = "" if self.arm_priors and not self.prior and endpoint.type != "binary" else f", with {words('')}"
         own = "".join(f" The arm {arm} has {words(arm)}." for arm in self.arm_priors or ())
-        time = " A trend over time is ignored, and would bias it." if self.time else ""
-        return f"Each arm has its own{constant} {endpoint.parameter} for {self.endpoint}{shared}.{own}{time}"
+        return f"Each arm has its own{constant} {endpoint.parameter} for {self.endpoint}{shared}.{own}{self.caveat}"
 
 
 def _by_arm(family: Updatable, priors: Sequence[Flat]) -> Update:

@@ -19,7 +19,7 @@ from app.stats.arrays import Estimate, Floats
 from app.stats.cut import Cut
 from app.stats.endpoints import Endpoint
 from app.stats.layout import Layout
-from app.stats.models.base import BaseModel
+from app.stats.models.base import Escalating
 from app.stats.part import Label, Number, Part, Probability, listed, unknown
 from app.stats.particles import Particles, normalised, summed
 from app.stats.posterior import Effort
@@ -39,7 +39,7 @@ Skeleton = Annotated[
 ]
 
 
-class Crm(BaseModel):
+class Crm(Escalating):
     kind: Literal["crm"]
     impute: None = None
     skeleton: Skeleton
@@ -66,10 +66,6 @@ class Crm(BaseModel):
         if self.curve == "logistic" and max(rates, default=0) >= expit(self.intercept):
             raise ValueError(f"a logistic curve with this intercept needs a skeleton below {expit(self.intercept):.4f}")
         return self
-
-    @property
-    def treats_time(self) -> bool:
-        return True
 
     def label(self, rate: Any) -> Any:
         """The negative number that exp(b) multiplies, for a rate at b = 0."""

@@ -19,7 +19,7 @@ from app.stats.arrays import Floats, Ints
 from app.stats.cut import Cut
 from app.stats.endpoints import Endpoint
 from app.stats.layout import Layout
-from app.stats.models.base import BaseModel
+from app.stats.models.base import Escalating
 from app.stats.part import Name, Number, Part
 from app.stats.particles import Particles, normalised
 from app.stats.posterior import Effort
@@ -59,24 +59,18 @@ class Paired(Particles):
         return Particles(self.efficacy_values, self.weights, None, 1, self.populations)
 
 
-class EffTox(BaseModel):
+class EffTox(Escalating):
     kind: Literal["efftox"]
     impute: None = None
     endpoint: Name = Field(description="Toxicity.")
     efficacy: Name
     prior: Priors
 
+    batch_size = 100
+
     @property
     def endpoints(self) -> dict[str, str]:
         return {"endpoint": self.endpoint, "efficacy": self.efficacy}
-
-    @property
-    def treats_time(self) -> bool:
-        return True
-
-    @property
-    def batch_size(self) -> int:
-        return 100
 
     def fit(self, name: str, cut: Cut, effort: Effort) -> Paired:
         density = _Density(self.prior, cut.layout.doses)

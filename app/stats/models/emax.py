@@ -18,7 +18,7 @@ from app.stats.arrays import Floats, Ints
 from app.stats.cut import Cut
 from app.stats.endpoints import Endpoint
 from app.stats.layout import Layout
-from app.stats.models.base import BaseModel
+from app.stats.models.base import Unadjusted
 from app.stats.part import Number, Part, Positive
 from app.stats.particles import Particles, draws_for, normalised
 from app.stats.posterior import Effort
@@ -66,19 +66,12 @@ class Curves(Particles):
         return Sample(self.values[trial, :, :count].astype(float), self.residual_sds[trial, :count])
 
 
-class Emax(BaseModel):
+class Emax(Unadjusted):
     kind: Literal["emax"]
     impute: None = None
     prior: Priors
-    time: Literal["ignored"] | None = Field(None, description="Required when allocation ratios change.")
 
-    @property
-    def treats_time(self) -> bool:
-        return self.time is not None
-
-    @property
-    def batch_size(self) -> int:
-        return 100
+    batch_size = 100
 
     def fit(self, name: str, cut: Cut, effort: Effort) -> Curves:
         prior, draws = self.prior, draws_for(effort.precision.sampled)
@@ -124,10 +117,9 @@ class Emax(BaseModel):
 
     def describe(self, endpoints: Mapping[str, Endpoint]) -> str:
         prior = self.prior
-        time = " A trend over time is ignored, and would bias it." if self.time else ""
         return (
             f"The mean of {self.endpoint} follows an Emax curve in the dose. Priors: placebo {prior.placebo.mean:g} "
             f"(sd {prior.placebo.sd:g}), largest effect {prior.effect.mean:g} (sd {prior.effect.sd:g}), ED50 "
             f"{prior.ed50.median:g} (log sd {prior.ed50.log_sd:g}), Hill coefficient {prior.hill.median:g} "
-            f"(log sd {prior.hill.log_sd:g}) and residual sd {prior.residual_sd:g}.{time}"
+            f"(log sd {prior.hill.log_sd:g}) and residual sd {prior.residual_sd:g}.{self.caveat}"
         )

@@ -21,7 +21,7 @@ from app.stats.imputation.conjugate import ImputedPosterior
 from app.stats.imputation.gaps import Gaps
 from app.stats.imputation.history import Law
 from app.stats.layout import Layout
-from app.stats.models.base import BaseModel
+from app.stats.models.base import Unadjusted
 from app.stats.models.regression.model import Incidence
 from app.stats.part import Days, Positive, listed
 from app.stats.posterior import Effort
@@ -47,7 +47,7 @@ class Hazards:
         return np.asarray(-np.expm1(-(self.shape[self.cell] * np.log1p(self.remaining / self.rate[self.cell])).sum(1)))
 
 
-class CumulativeIncidence(BaseModel):
+class CumulativeIncidence(Unadjusted):
     kind: Literal["incidence"]
     at_day: Annotated[Days, Field(gt=0)]
     prior: BetaPrior = Field(BetaPrior(beta=(1, 1)), description="For each arm's chance of the event by that day.")
@@ -55,11 +55,6 @@ class CumulativeIncidence(BaseModel):
     intervals: tuple[Annotated[Days, Field(gt=0)], ...] = Field(
         (), max_length=30, description="The days on which the hazards may change."
     )
-    time: Literal["ignored"] | None = Field(None, description="Required when allocation ratios change.")
-
-    @property
-    def treats_time(self) -> bool:
-        return self.time is not None
 
     def estimand(self, endpoint: Endpoint) -> Incidence:
         return Incidence(type="binary", better=endpoint.better, due_days=self.at_day)
@@ -110,9 +105,9 @@ class CumulativeIncidence(BaseModel):
 
     def describe(self, endpoints: Mapping[str, Endpoint]) -> str:
         changes = f"that change on day {listed(f'{day:g}' for day in self.intervals)}" if self.intervals else "constant"
-        time = " A trend over time is ignored, and would bias it." if self.time else ""
         return (
             f"Each arm has its own cumulative incidence of {self.endpoint} by day {self.at_day:g}, with "
             f"{self.prior.describe()}. Those followed for less are multiply imputed from the arm's hazards ({changes}),"
-            f" each with a gamma prior worth {self.hazard_prior[0]:g} events in {self.hazard_prior[1]:g} days.{time}"
+            f" each with a gamma prior worth {self.hazard_prior[0]:g} events in {self.hazard_prior[1]:g} days."
+            f"{self.caveat}"
         )

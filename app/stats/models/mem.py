@@ -23,7 +23,7 @@ from app.stats.exact.distributions import Distribution
 from app.stats.exact.mixture import Mixture
 from app.stats.exact.posterior import ExactPosterior
 from app.stats.layout import NO_ARM, Layout
-from app.stats.models.base import BaseModel
+from app.stats.models.base import Unadjusted
 from app.stats.models.conjugate import UNIFORM
 from app.stats.part import Count, Number, Part
 from app.stats.posterior import Effort
@@ -50,7 +50,7 @@ class Borrowing(NamedTuple):
     """The effective supplemental sample size, which counts the prior too. It is 0 where there is no source."""
 
 
-class Mem(BaseModel):
+class Mem(Unadjusted):
     kind: Literal["mem"]
     prior: BetaPrior = UNIFORM
     inclusion: Annotated[Number, Field(ge=0, le=1)] = Field(0.5, description="A source's prior chance of being pooled.")
@@ -59,13 +59,8 @@ class Mem(BaseModel):
         0, description="A comparison borrows only once its arms have more outcomes than this."
     )
     sources: tuple[Source, ...] = Field((), max_length=MAX_SOURCES, description="The first control's, from elsewhere.")
-    time: Literal["ignored"] | None = Field(None, description="Required when allocation ratios change.")
 
     fits_totals = True
-
-    @property
-    def treats_time(self) -> bool:
-        return self.time is not None
 
     def fit(self, name: str, cut: Cut, effort: Effort) -> "MemPosterior":
         sign, totals = cut.endpoints[self.endpoint].sign, cut.totals(self.endpoint)
@@ -103,12 +98,11 @@ class Mem(BaseModel):
     def describe(self, endpoints: Mapping[str, Endpoint]) -> str:
         which = "Each source in the likeliest subset" if self.empirical_bayes else "Each source"
         given = "".join(f", and {each.events} of {each.participants} from elsewhere" for each in self.sources)
-        time = " A trend over time is ignored, and would bias it." if self.time else ""
         burn_in = f" A comparison borrows once it has more than {self.burn_in} outcomes." if self.burn_in else ""
         return (
             f"Each arm has its own rate for {self.endpoint}, with {self.prior.describe()}. The control borrows from "
             f"sources: its participants in each other comparison{given}. {which} has a prior probability of "
-            f"{self.inclusion:g} of sharing its rate.{burn_in}{time}"
+            f"{self.inclusion:g} of sharing its rate.{burn_in}{self.caveat}"
         )
 
 

@@ -18,7 +18,7 @@ from app.stats.endpoints import Endpoint
 from app.stats.endpoints.staged import Staged
 from app.stats.expressions import Expression
 from app.stats.layout import Layout
-from app.stats.models.base import BaseModel
+from app.stats.models.base import Unadjusted
 from app.stats.part import Label, Name, Number, Part, listed, unknown
 from app.stats.particles import RESAMPLED, ByPopulation, Particles, draws_for
 from app.stats.posterior import Effort
@@ -42,7 +42,7 @@ class Spreads(Part):
     treatment_by_covariate: Sd = 0.5
 
 
-class MultiStage(BaseModel):
+class MultiStage(Unadjusted):
     kind: Literal["multi_stage"]
     impute: None = None
     strategies: dict[Label, tuple[Label, ...]] | None = Field(
@@ -51,11 +51,8 @@ class MultiStage(BaseModel):
     covariates: tuple[Name, ...] = Field((), description="Factors with levels.")
     utility: Expression | None = Field(None, description="Of the chances of ending at each level; else the mean score.")
     prior: Spreads = Spreads()
-    time: Literal["ignored"] | None = Field(None, description="Required when allocation ratios change.")
 
-    @property
-    def treats_time(self) -> bool:
-        return self.time is not None
+    batch_size = 50
 
     @property
     def adjusts_for(self) -> frozenset[str]:
@@ -64,10 +61,6 @@ class MultiStage(BaseModel):
     @property
     def has_truth(self) -> bool:
         return self.utility is None
-
-    @property
-    def batch_size(self) -> int:
-        return 50
 
     def fit(self, name: str, cut: Cut, effort: Effort) -> ByPopulation:
         endpoint, layout, draws = cut.endpoints[self.endpoint], cut.layout, draws_for(effort.precision.sampled)
@@ -180,12 +173,10 @@ class MultiStage(BaseModel):
         used |= {} if self.covariates else {"covariate": 0, "treatment_by_covariate": 0}
         terms = listed(f"{name.replace('_', ' ')} ({sd:g})" for name, sd in used.items() if sd)
         plans = listed(f"{arm} is {' then '.join(plan)}" for arm, plan in (self.strategies or {}).items())
-        return " ".join(
-            [
-                f"Each stage of {self.endpoint} is a multinomial logit with these terms (and prior sds): {terms}.",
-                *[f"The covariates are {listed(self.covariates)}."] * bool(self.covariates),
-                *[f"{plans}."] * bool(self.strategies),
-                *[f"In place of the mean score, arms are compared by {self.utility}."] * bool(self.utility),
-                *["A trend over time is ignored, and would bias it."] * bool(self.time),
-            ]
-        )
+        sentences = [
+            f"Each stage of {self.endpoint} is a multinomial logit with these terms (and prior sds): {terms}.",
+            *[f"The covariates are {listed(self.covariates)}."] * bool(self.covariates),
+            *[f"{plans}."] * bool(self.strategies),
+            *[f"In place of the mean score, arms are compared by {self.utility}."] * bool(self.utility),
+        ]
+        return " ".join(sentences) + self.caveat

@@ -14,7 +14,7 @@ from app.stats.cut import Cut
 from app.stats.endpoints import Endpoint
 from app.stats.exact.linked import LinkedPosterior
 from app.stats.layout import NO_ARM, Layout
-from app.stats.models.base import BaseModel
+from app.stats.models.base import Unadjusted
 from app.stats.models.conjugate import UNIFORM
 from app.stats.part import Label
 from app.stats.posterior import Effort, Posterior
@@ -23,19 +23,12 @@ from app.stats.priors.families import BetaPrior
 from app.stats.priors.forms import Prior
 
 
-class RiskRatio(BaseModel):
+class RiskRatio(Unadjusted):
     kind: Literal["risk_ratio"]
     prior: BetaPrior = Field(UNIFORM, description="On the control's rate.")
     effect_priors: dict[Label, Prior] = Field(min_length=1, description="On the other arm's log risk ratio.")
-    time: Literal["ignored"] | None = Field(None, description="Required when allocation ratios change.")
 
-    @property
-    def treats_time(self) -> bool:
-        return self.time is not None
-
-    @property
-    def batch_size(self) -> int:
-        return 50
+    batch_size = 50
 
     def fit(self, name: str, cut: Cut, effort: Effort) -> Posterior:
         totals, sign = self._totals(cut), cut.endpoints[self.endpoint].sign
@@ -75,8 +68,7 @@ class RiskRatio(BaseModel):
 
     def describe(self, endpoints: Mapping[str, Endpoint]) -> str:
         arm, prior = next(iter(self.effect_priors.items()))
-        time = " A trend over time is ignored, and would bias it." if self.time else ""
         return (
             f"The control's rate for {self.endpoint} has {self.prior.describe()}. "
-            f"The log risk ratio of {arm} has {prior.describe()}. No rate can exceed 1.{time}"
+            f"The log risk ratio of {arm} has {prior.describe()}. No rate can exceed 1.{self.caveat}"
         )

@@ -19,7 +19,7 @@ from app.stats.cut import Cut
 from app.stats.endpoints import Endpoint
 from app.stats.endpoints.treatment import MAX_ADMINISTRATIONS
 from app.stats.layout import Layout
-from app.stats.models.base import BaseModel
+from app.stats.models.base import Escalating
 from app.stats.part import Days, Name, Number, Part, Positive, listed
 from app.stats.particles import Particles, normalised
 from app.stats.posterior import Effort
@@ -42,7 +42,7 @@ class Priors(Part):
         return self
 
 
-class Schedule(BaseModel):
+class Schedule(Escalating):
     """An arm's `dose` is its number of courses."""
 
     kind: Literal["schedule"]
@@ -52,13 +52,7 @@ class Schedule(BaseModel):
     administrations: Name | None = Field(None, description="The endpoint with the actual days, which replace the plan.")
     prior: Priors
 
-    @property
-    def treats_time(self) -> bool:
-        return True
-
-    @property
-    def batch_size(self) -> int:
-        return 100
+    batch_size = 100
 
     def planned(self, layout: Layout) -> Floats:
         """[A, M]: each arm's days, padded with infinity."""

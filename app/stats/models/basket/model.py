@@ -9,7 +9,7 @@ from app.stats.cut import Cut
 from app.stats.endpoints import Endpoint
 from app.stats.endpoints.binary import Binary
 from app.stats.layout import Layout
-from app.stats.models.base import BaseModel
+from app.stats.models.base import Unadjusted
 from app.stats.models.basket.posterior import BasketPosterior
 from app.stats.models.basket.settings import Settings
 from app.stats.part import Name, listed, unknown
@@ -36,16 +36,10 @@ def rates_by_type(rates: float | Mapping[str, float], types: tuple[str, ...], fi
         yield Problem(f"give one rate, or one for each of {listed(types)}", field)
 
 
-class Basket(Settings, BaseModel):
+class Basket(Settings, Unadjusted):
     kind: Literal["basket"]
 
-    @property
-    def treats_time(self) -> bool:
-        return self.time is not None
-
-    @property
-    def batch_size(self) -> int:
-        return 250
+    batch_size = 250
 
     def estimand(self, endpoint: Endpoint) -> Endpoint:
         return RateByType(type="binary", better=endpoint.better, due_days=endpoint.due_days, types=self.types)
@@ -84,8 +78,7 @@ class Basket(Settings, BaseModel):
         }[self.borrowing]
         references = listed(f"{rate:g}" for rate in self.by_type(self.reference_rate))
         reference = references if isinstance(self.reference_rate, dict) else f"{self.reference_rate:g}"
-        time = " A trend over time is ignored, and would bias it." if self.time else ""
         return (
             f"Each arm has a rate of {self.endpoint} in each of the types {listed(self.types)}. A type's effect is "
-            f"its distance from a rate of {reference}, on the {self.link} scale. {effects}.{time}"
+            f"its distance from a rate of {reference}, on the {self.link} scale. {effects}.{self.caveat}"
         )

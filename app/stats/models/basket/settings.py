@@ -37,7 +37,6 @@ class Settings(Part):
     alone: NormalPrior | None = Field(None, description="Of an effect that borrows nothing; by default, an sd of 2.5.")
     exchangeable: Probability | None = Field(None, description="A type's prior chance of borrowing; by default, 0.5.")
     concentration: Positive | None = Field(None, le=1e3, description="Of the Dirichlet process; by default, 2.")
-    time: Literal["ignored"] | None = Field(None, description="Required when allocation ratios change.")
 
     @property
     def unit(self) -> float:

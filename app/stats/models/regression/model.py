@@ -47,6 +47,7 @@ class Regression(Settings, BaseModel):
     effect_priors: dict[Label, Prior] | None = Field(None, description="On an arm's effect against the control.")
 
     handles_domains: ClassVar[bool] = True
+    batch_size: ClassVar[int] = 100
 
     @property
     def treats_time(self) -> bool:
@@ -59,10 +60,6 @@ class Regression(Settings, BaseModel):
     @property
     def adjusts_for(self) -> frozenset[str]:
         return adjusted_factors(self)
-
-    @property
-    def batch_size(self) -> int:
-        return 100
 
     def estimand(self, endpoint: Endpoint) -> Endpoint:
         return Incidence(type="binary", better=endpoint.better, due_days=self.at_day) if self.at_day else endpoint

@@ -1,6 +1,7 @@
 """A regression in plain words."""
 
 from app.stats.endpoints import Endpoint
+from app.stats.models.base import TREND_IGNORED
 from app.stats.models.regression.effects import MAIN_SD, Time
 from app.stats.models.regression.families import INTERCEPT_SD, MOST_INTERVALS, PROBIT_UNIT
 from app.stats.models.regression.settings import DirichletPrior, InterceptPrior, Settings
@@ -30,7 +31,7 @@ def describe(settings: Settings, name: str, endpoint: Endpoint) -> str:
         if time.has_trend:
             sentences.append(f"It adds a steady trend, whose whole change has a prior sd of {MAIN_SD * unit:g}.")
     elif time:
-        sentences.append("A trend over time is ignored, and would bias it.")
+        sentences.append(TREND_IGNORED)
     parameter = f"cumulative incidence by day {settings.at_day:g}" if settings.at_day else endpoint.parameter
     when = ", at the time of the latest outcomes" if isinstance(time, Time) else ""
     if settings.prevalence:
