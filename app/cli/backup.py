@@ -1,15 +1,15 @@
 """`equipoise backup`: write the whole database to one sealed file, while the service runs."""
 
 import argparse
-from pathlib import Path
 
 from app.cli import migrate
+from app.cli.files import target
 from app.cli.operator import opened
 from app.conduct.backups import back_up
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, help="the file to create")
+    parser.add_argument("file", type=target, metavar="FILE", help="the file to create")
     migrate.configure(parser)
 
 

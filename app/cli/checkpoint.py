@@ -24,13 +24,15 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         with opened(arguments) as service:
             if not arguments.check:
+                if arguments.file.is_file() and arguments.file.stat().st_size:
+                    checkpoints.read(arguments.file)  # A backup named by mistake would be spoilt by an added line.
                 checkpoints.append(service, arguments.file, {})
                 print(f"{arguments.file} has new checkpoints, signed by the key {service.key.public}.")
                 return 0
             kept = checkpoints.read(arguments.file)
             findings = checkpoints.check(service, kept)
     keys = " and then ".join(dict.fromkeys(each.key for each in kept))
-    print(*findings or [f"It agrees with all {len(kept)} checkpoints, signed by the key {keys}."], sep="\n")
+    print(*findings or [f"It agrees with every checkpoint, {len(kept)} in all, signed by the key {keys}."], sep="\n")
     return 1 if findings else 0
 
 

@@ -13,7 +13,7 @@ from app.errors import InputError, Problem
 
 class RefusedError(InputError):
     def __init__(self, response: httpx.Response) -> None:
-        self.status = response.status_code
+        self.status, self.url = response.status_code, response.url
         is_problem = response.headers.get("content-type") == "application/problem+json"
         problem: Any = response.json() if is_problem else {"detail": f"{response.url} answered {self.status}"}
         named = [Problem(each["detail"], each["field"]) for each in problem.get("errors", ()) if each["field"]]
@@ -64,4 +64,9 @@ def connected(arguments: argparse.Namespace) -> Iterator[Client]:
     except httpx.InvalidURL as error:
         raise InputError(Problem(str(error), "--url")) from None
     with http:
-        yield Client(http, arguments.trial, token)
+        api = Client(http, arguments.trial, token)
+        try:
+            api.get("")  # Asked first, so that a wrong address, trial or token is not blamed on a file.
+        except RefusedError as error:
+            raise InputError(f"{error.url}: {error}") from None
+        yield api

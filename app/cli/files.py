@@ -29,6 +29,14 @@ def read_file(path: Path, parse: Callable[[str], _Parsed]) -> _Parsed:
     return read_data(path, lambda file: parse(_text(file.read(MAX_BYTES + 1))))
 
 
+def target(text: str) -> Path:
+    """A file to write, checked before the work begins, which may be long."""
+    path = Path(text)
+    if not path.parent.is_dir():
+        raise argparse.ArgumentTypeError(f"there is no folder {path.parent}")
+    return path
+
+
 def moment(text: str) -> datetime:
     """A date stands for its end."""
     with suppress(ValueError):

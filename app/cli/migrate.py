@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from app.errors import InputError
 from app.infra.schema import migrate
 from app.infra.settings import read_settings
 
@@ -12,6 +13,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    migrate(read_settings(data_dir=arguments.data_dir))
+    settings = read_settings(data_dir=arguments.data_dir)
+    if not (settings.database_url or settings.database_file.exists()):
+        raise InputError(f"{settings.data_dir} holds no store: give its folder as --data-dir, or run `equipoise init`")
+    migrate(settings)
     print("The tables are up to date.")
     return 0

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from app.cli import client
-from app.cli.display import print_json
+from app.cli.display import print_json, print_table
 from app.cli.files import read_file
+from app.cli.upload import print_findings
 from app.design.reading import read
 from app.errors import InputError
 
@@ -18,12 +19,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--connect", type=Path, metavar="SETTINGS", help="REDCap's token is taken from REDCAP_TOKEN, or asked for"
     )
+    parser.add_argument("--json", action="store_true", help="print the connection's settings and whole reports as JSON")
 
 
 def run(arguments: argparse.Namespace) -> int:
     with client.connected(arguments) as api:
         if not arguments.connect:
-            print_json(api.get("redcap"))
+            (print_json if arguments.json else _present)(api.get("redcap"))
             return 0
 
         def connect(raw: Any) -> Any:
@@ -33,6 +35,18 @@ def run(arguments: argparse.Namespace) -> int:
             return api.submit("redcap", raw | {"token": token})
 
         path = read_file(arguments.connect, lambda text: read(text, connect))["trigger"]
-    print("Connected. Give REDCap this address as its Data Entry Trigger. It is shown only now.")
+    print(f"The connection is saved. `equipoise redcap {arguments.trial}` will show whether its first pull worked.")
+    print("Give REDCap this address as its Data Entry Trigger. It is shown only now.")
     print(arguments.url.rstrip("/") + path)
     return 0
+
+
+def _present(connection: dict[str, Any]) -> None:
+    print(f"{connection['settings']['url']}, last read: {connection['pulled_at'] or 'never'}")
+    if connection["error"]:
+        print(f"  The latest pull failed: {connection['error']}")
+    if pull := connection["last_pull"]:
+        print(f"\nThe latest pull that found records, at {pull['at']}")
+        print(f"  {pull['randomized']:,} randomized, {pull['written']:,} written back, {pull['unwritten']:,} not.")
+        print_findings(pull)
+        print_table("Problems", pull["problems"])

@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from app.cli.files import target
 from app.design import Design
 from app.engine.analysis import Analysis
 from app.engine.charts import chart_rows
@@ -92,10 +93,7 @@ def _save(report: "Report", paths: Sequence[Path]) -> None:
 
 
 def _target(text: str) -> Path:
-    """Checked before the work begins, which may be long."""
-    path = Path(text)
+    path = target(text)
     if path.suffix.lower() not in (".html", ".pdf"):
         raise argparse.ArgumentTypeError(f"{text} must end in .html or .pdf")
-    if not path.parent.is_dir():
-        raise argparse.ArgumentTypeError(f"there is no folder {path.parent}")
     return path

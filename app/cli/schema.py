@@ -8,8 +8,14 @@ from app.cli.display import print_json
 from app.design import Design
 from app.edc.mapping import Mapping
 from app.edc.redcap.settings import Settings
+from app.simulation.scenarios import Scenarios
 
-DOCUMENTS: dict[str, type[BaseModel]] = {"design": Design, "mapping": Mapping, "redcap": Settings}
+DOCUMENTS: dict[str, type[BaseModel]] = {
+    "design": Design,
+    "scenarios": Scenarios,
+    "mapping": Mapping,
+    "redcap": Settings,
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -18,6 +18,7 @@ from fastapi import FastAPI
 from app.api.main import create_app
 from app.cli import migrate as migrate_command
 from app.conduct.service import Service, open_service
+from app.errors import InputError
 from app.infra.broker import SIMULATIONS_QUEUE
 from app.infra.logs import configure_logs
 from app.infra.schema import migrate
@@ -58,7 +59,10 @@ def embedded(
     with ExitStack() as stack:
         stack.callback(service.database.engine.dispose)
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = stack.enter_context(socket.create_server((host, port), family=family))
+        try:
+            listener = stack.enter_context(socket.create_server((host, port), family=family))
+        except (OSError, OverflowError) as error:
+            raise InputError(f"cannot listen on {host} at --port {port}: {error}") from None
         address = f"[{host}]" if family == socket.AF_INET6 else host
         migrate(settings)
         service.broker.is_alive()

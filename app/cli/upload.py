@@ -12,7 +12,7 @@ from app.cli.files import moment, read_data, read_file
 from app.design.reading import read
 
 SHOWN = 20
-TITLES = {"new": "New", "changed": "Changed", "refused": "Refused", "unmatched": "Stored, but not in the file"}
+TITLES = {"new": "New", "changed": "Changed", "refused": "Refused", "unmatched": "Stored, but not in the source"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -52,10 +52,15 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _present(found: dict[str, Any]) -> None:
-    counts = found["counts"]
-    results = ", ".join(f"{counts[name]:,} {name}" for name in ("new", "changed", "unchanged", "refused"))
     title = "A dry run, which stored nothing" if found["dry_run"] else f"Import {found['id']}"
     print(f"{title}{' (test trial)' * found['test']}")
+    print_findings(found)
+
+
+def print_findings(found: dict[str, Any]) -> None:
+    """What became of the values of an upload or a pull."""
+    counts = found["counts"]
+    results = ", ".join(f"{counts[name]:,} {name}" for name in ("new", "changed", "unchanged", "refused"))
     print(f"  {counts['values']:,} values of {counts['participants']:,} participants: {results}.")
     for name, title in TITLES.items():
         part = f", the first {SHOWN} of {counts[name]:,} (--json lists more)" if counts[name] > SHOWN else ""
