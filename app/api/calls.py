@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 from urllib.parse import urlencode
 
-from fastapi import APIRouter, Depends, Query, Request, Response, Security
+from fastapi import APIRouter, Depends, Path, Query, Request, Response, Security
 from fastapi.openapi.models import HTTPBearer
 from fastapi.security.base import SecurityBase
 from pydantic import BaseModel, Field
@@ -22,6 +22,8 @@ from app.conduct.service import Service
 MAX_KEY = 2**31 - 1
 Item = TypeVar("Item")
 
+JobStatus = Literal["queued", "running", "done", "failed"]
+Key = Annotated[int, Path(ge=1, le=MAX_KEY)]
 After = Annotated[int | None, Query(ge=0, le=MAX_KEY, description="The `next` of the page before")]
 AfterId = Annotated[str | None, Query(pattern=ID_PATTERN, description="The `next` of the page before")]
 Limit = Annotated[int, Query(ge=1, le=1000)]
@@ -54,6 +56,18 @@ class Call:
         return Response(body, status, {"Cache-Control": "no-store"}, "application/json")
 
 
+def bearer_token(request: Request) -> str | None:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else None
+
+
+def trial_of(request: Request) -> str | None:
+    trial: str | None = request.path_params.get("trial")
+    if trial is not None and not re.fullmatch(ID_PATTERN, trial):
+        raise NotFoundError("That is not a trial's id.")
+    return trial
+
+
 class Guard(SecurityBase):
     model, scheme_name = HTTPBearer(), "token"
 
@@ -63,12 +77,12 @@ class Guard(SecurityBase):
     def __call__(self, request: Request) -> Call:
         service, secret = request.app.state.service, self.secret(request)
         if self.permission is None:
-            return Call(service, access.person(service, secret), "", False)
-        trial = request.path_params.get("trial")
-        if trial is not None and not re.fullmatch(ID_PATTERN, trial):
-            raise NotFoundError("That is not a trial's id.")
+            person = access.person(service, secret)
+            request.state.identified = True
+            return Call(service, person, "", False)
+        trial = trial_of(request)
         actor, test = access.identify(service, secret, trial, self.permission, self.role(request))
-        request.state.test = test
+        request.state.identified, request.state.test = True, test
         access.require(actor, self.permission)
         if actor.unblinded:
             request.state.unblinded = True
@@ -78,10 +92,9 @@ class Guard(SecurityBase):
         return Call(service, actor, trial or "", test)
 
     def secret(self, request: Request) -> str:
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer":
+        if (token := bearer_token(request)) is None:
             raise UnauthenticatedError("Send a token in the header `Authorization: Bearer ...`.")
-        return token.strip()
+        return token
 
     def role(self, request: Request) -> str | None:
         return request.headers.get("equipoise-role")

@@ -1,5 +1,6 @@
 """The app factory."""
 
+from functools import partial
 from importlib import import_module
 from importlib.metadata import version
 from pkgutil import iter_modules
@@ -10,8 +11,10 @@ from pydantic import BaseModel
 
 from app.api import metrics, routes
 from app.api.problems import ProblemDetails, handle_errors
-from app.api.routing import AccessLog
+from app.api.request_log import RequestLog
+from app.api.strangers import LimitStrangers
 from app.api.turns import TakeTurns
+from app.conduct import access
 from app.conduct.health import alive
 from app.conduct.service import Service, open_service
 from app.infra.logs import configure_logs
@@ -46,8 +49,9 @@ def create_app(service: Service) -> FastAPI:
     app = Api(title="Equipoise", version=version("equipoise"), docs_url=None, redoc_url=None)
     app.state.service = service
     app.add_middleware(TakeTurns)
+    app.add_middleware(LimitStrangers, is_issued=partial(access.is_issued, service))
     app.state.metrics = metrics.Metrics(service)
-    app.add_middleware(AccessLog, observe=app.state.metrics.observe)
+    app.add_middleware(RequestLog, observe=app.state.metrics.observe)
     handle_errors(app)
     # Routes are tried in order, so the busiest go first.
     for module in sorted(iter_modules(routes.__path__), key=lambda each: each.name != "participants"):

@@ -1,23 +1,18 @@
-"""What happens around every route: a bounded body, strict JSON, and a line in the log."""
+"""What happens around every route: a bounded body, and strict JSON."""
 
 import json
-import logging
-import time
 from collections import Counter
 from collections.abc import Callable, Coroutine
 from typing import Any
 
 from fastapi import HTTPException, Request, Response
 from fastapi.routing import APIRoute
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_BODY_BYTES = 16 * 2**20
 MAX_VALUES = 250_000
 """In a JSON body, unless its route's `openapi_extra` gives another number under `OWN_MAX_VALUES`."""
 OWN_MAX_VALUES = "x-max-values"
 MAX_KEYS = 10_000
-
-log = logging.getLogger(__name__)
 
 
 class StrictRequest(Request):
@@ -53,28 +48,6 @@ class StrictRoute(APIRoute):
             return await handle(StrictRequest(request.scope, request.receive))
 
         return strictly
-
-
-class AccessLog:
-    """Logs the route's name and not the path, the query or the body, any of which may name an arm."""
-
-    def __init__(self, app: ASGIApp, observe: Callable[[str | None, int, float], None]) -> None:
-        self.app, self.observe = app, observe
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        started = time.perf_counter()
-
-        async def logging_send(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                route, seconds = getattr(scope.get("endpoint"), "__name__", None), time.perf_counter() - started
-                fields = {"method": scope["method"], "route": route, "status": message["status"]}
-                if scope.get("state", {}).get("unblinded"):  # A call to approve a look would be a result.
-                    fields |= {"method": None, "route": "unblinded"}
-                log.info("request", extra={"fields": fields | {"ms": round(1000 * seconds, 1)}})
-                self.observe(route, message["status"], seconds)
-            await send(message)
-
-        await self.app(scope, receive, logging_send)
 
 
 def _limit(size: int) -> None:

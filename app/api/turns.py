@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from fastapi import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from app.api.calls import bearer_token
 from app.api.problems import problem
 from app.conduct.access import SESSION_PREFIX, digest
 
@@ -25,7 +26,7 @@ class Lane:
 
 
 class TakeTurns:
-    """Requests with no secret pass uncounted: behind a proxy, or in one hospital, they all have the same address."""
+    """Requests with no secret pass: `LimitStrangers` counts those."""
 
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
@@ -34,7 +35,7 @@ class TakeTurns:
         self.minute_ends = 0.0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or not (secret := _secret(request := Request(scope))):
+        if scope["type"] != "http" or not (secret := secret_of(request := Request(scope))):
             return await self.app(scope, receive, send)
         client = digest(secret)
         if refusal := self._refusal(client):
@@ -63,8 +64,7 @@ class TakeTurns:
         return None
 
 
-def _secret(request: Request) -> str:
-    scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() == "bearer":
-        return token.strip()
+def secret_of(request: Request) -> str:
+    if (token := bearer_token(request)) is not None:
+        return token
     return next((each for each in request.cookies.values() if each.startswith(SESSION_PREFIX)), "")

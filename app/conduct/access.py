@@ -58,6 +58,13 @@ def identify(
     return Actor(label, Role(role), site, name, grant, approved, _lifted(role, approved, unblinded_at)), mode == "test"
 
 
+def is_issued(service: Service, secret: str) -> bool:
+    """Whether it is a session, or a token that has not been revoked. It may still have run out."""
+    token = select(grants.c.id).filter_by(token_hash=digest(secret), revoked_at=None)
+    with service.database.read() as connection:
+        return bool(connection.scalar(token.union_all(select(sessions.c.hash).filter_by(hash=digest(secret)))))
+
+
 def note_view(service: Service, actor: Actor, trial: str, permission: Permission, view: str, what: str) -> None:
     """Log an unblinded actor's call before it is answered: no entry, no answer."""
     if permission not in SHOWS_NO_RESULTS:

@@ -1,26 +1,24 @@
 """Randomizing a participant. It reads the released table, and needs neither a posterior nor the broker."""
 
-import hmac
-import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 from zoneinfo import ZoneInfo
 
-import orjson
 from sqlalchemy import ColumnElement, ScalarSelect, Select, bindparam, select
 
-from app.conduct import cohorts, regimens, stock
-from app.conduct.errors import ConflictError, LikelyDuplicateError
+from app.conduct import cohorts, envelopes, regimens, stock
+from app.conduct.confirmations import confirmed, require_true
+from app.conduct.errors import ConflictError
 from app.conduct.history import History, Record, changing, read_trial
-from app.conduct.in_force import InForce, design_of, in_force, secret_of, store_tallies, tally_reader
+from app.conduct.identities import identity_hash, warn_of_duplicate
+from app.conduct.in_force import InForce, design_of, in_force, secret_of
 from app.conduct.inputs import participant_key
-from app.conduct.retired_keys import all_keys
 from app.conduct.roles import Actor
 from app.conduct.service import Service
 from app.conduct.sites import size_key
 from app.conduct.tables import allocations
+from app.conduct.tallies import store_tallies, tally_reader
 from app.engine.assignment import PURPOSES
-from app.errors import InputError, Problem
 from app.infra.prepared import Prepared
 
 BLINDED_COLUMNS = (
@@ -30,9 +28,7 @@ BLINDED_COLUMNS = (
 _OPEN_COLUMNS = ("arm", *(name for name in BLINDED_COLUMNS if name != "kit"))
 WAIT = "This participant cannot be randomized at present. Ask the trial's coordinator."
 
-_OF_TRIAL = select(allocations).filter_by(trial=bindparam("trial"))
-_EARLIER = Prepared(_OF_TRIAL.filter_by(participant_key=bindparam("key")))
-_ALIKE = Prepared(_OF_TRIAL.filter_by(identity=bindparam("identity")).limit(1))
+_EARLIER = Prepared(select(allocations).filter_by(trial=bindparam("trial"), participant_key=bindparam("key")))
 
 
 def allocate(service: Service, *, actor: Actor, trial: str, **request: Any) -> tuple[dict[str, Any], bool]:
@@ -50,6 +46,7 @@ def randomize(
     line: int | None = None,
     eligible: bool | None = None,
     consent: bool | None = None,
+    no_envelope: bool | None = None,
     identity: Mapping[str, str] | None = None,
     not_a_duplicate: str | None = None,
 ) -> tuple[dict[str, Any], bool]:
@@ -83,8 +80,10 @@ def randomize(
         if held:
             return _for_site(current, held), False
         raise
-    if request["identity"] and not (not_a_duplicate or before):
-        _warn_of_duplicate(history, request)
+    if site["id"] in current.with_envelopes:  # Only the site knows of one that is opened and not yet entered.
+        require_true(history.trial, no_envelope=no_envelope)
+    if not (not_a_duplicate or before):
+        warn_of_duplicate(history, request)
     new: list[Record] = []
     for domain in missing:
         needed = regimens.parents(current.design, domain)
@@ -95,19 +94,6 @@ def randomize(
     if not held + new:
         raise ConflictError(WAIT)
     return _for_site(current, held + new), bool(new)
-
-
-def confirmed(trial: Record, eligible: bool | None, consent: bool | None) -> bool:
-    """Whether both were confirmed. Only a test trial may leave them out."""
-    answers = {"eligible": (eligible, "is eligible"), "consent": (consent, "has given consent")}
-    problems = [
-        Problem(f"confirm with true that the participant {fact}", field)
-        for field, (answer, fact) in answers.items()
-        if answer is False or (answer is None and trial["mode"] == "live")
-    ]
-    if problems:
-        raise InputError(*problems)
-    return bool(eligible and consent)
 
 
 def allocations_of(history: History, participant: str) -> list[Record]:
@@ -126,19 +112,6 @@ def spelling(trial: str, participant: str) -> ScalarSelect[Any]:
     return own.limit(1).correlate(None).scalar_subquery()
 
 
-def identity_hash(history: History, identity: Mapping[str, str] | None) -> str | None:
-    """The details are not stored. Case, accents, spaces and punctuation do not count, and the key is never exported."""
-
-    def plain(text: str) -> str:
-        return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text.casefold())))
-
-    if not identity:
-        return None
-    details = sorted((plain(name), plain(value)) for name, value in identity.items())
-    key = all_keys(history.service, history.connection)[0].derive(f"identity:{history.trial['id']}")
-    return hmac.digest(key, orjson.dumps(details), "sha256")[:16].hex()
-
-
 def add_allocation(
     history: History, current: InForce, row: dict[str, Any], before: Sequence[Record] = ()
 ) -> dict[str, Any]:
@@ -150,6 +123,8 @@ def add_allocation(
     history.keep(allocations=trial["allocations"] + 1, participants=participants, by_arm=by_arm)
     if current.sites[site]["max_participants"] and not before:
         store_tallies(history, {size_key(site): [_site_size(history, site) + 1]})
+    if current.with_envelopes and not set(keys).isdisjoint(current.full_arms(by_arm)):
+        envelopes.warn_if_outdated(history, current)
     place = {"number": trial["allocations"], "release": current.release}
     return history.add(allocations, row | place | {"participant_key": participant_key(row["participant"])})
 
@@ -172,16 +147,6 @@ def _require_open(history: History, current: InForce, request: Record, before: S
         raise ConflictError(f"This site has reached its limit of {site['max_participants']} participants.")
     if reason := cohorts.reason_to_wait(history.connection, history.trial, current, history.now):
         raise ConflictError(reason)
-
-
-def _warn_of_duplicate(history: History, request: Record) -> None:
-    keys = {"trial": history.trial["id"], "identity": request["identity"]}
-    for alike in _ALIKE.rows(history.connection, keys):
-        where = f"here, as {alike['participant']}" if alike["site"] == request["site"] else "at another site"
-        raise LikelyDuplicateError(
-            f"Somebody with the same details has been randomized {where}. "
-            "If this is another person, send the request again and say in `not_a_duplicate` how you know."
-        )
 
 
 def _draw(

@@ -1,12 +1,15 @@
 """New versions of the design. What one takes away ends everywhere at once; what it adds waits for each site."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import select
 
 from app.conduct.analyses import open_looks
+from app.conduct.envelopes import warn_if_outdated
 from app.conduct.errors import ConflictError
+from app.conduct.grants import suspend_unapproved
 from app.conduct.history import changing
 from app.conduct.in_force import Version, add_release, conditions_changed, in_force, sites_of, version_of
 from app.conduct.regimens import counts_of
@@ -54,17 +57,17 @@ def amend(
         history.change(trials, history.trial, design_version=version)
         conditions_changed(history)
         if current:
-            add_release(history, carry_over(old.design, current.state, design, close), cause="amendment")
+            new, state = Version(design, row["earlier_factors"]), carry_over(old.design, current.state, design, close)
+            add_release(history, state, cause="amendment")
             allocated = select(*allocations.c["participant", "arm", "factors"]).filter_by(trial=trial).order_by("entry")
-            counted = counts_of(
-                Version(design, row["earlier_factors"]), history.connection.execute(allocated).mappings()
-            )
-            history.keep(by_arm=counted)
+            history.keep(by_arm=counts_of(new, history.connection.execute(allocated).mappings()))
+            warn_if_outdated(history, replace(current, versions=[*current.versions, new], state=state))
         else:
             for site in sites_of(history.connection, trial).values():
                 history.change(sites, site, design_version=version)
         row = history.add(designs, row)
         sign(history, Meaning.AMENDMENT, designs, row)
+        suspend_unapproved(history, design)
         return row
 
 

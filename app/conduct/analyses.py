@@ -82,9 +82,9 @@ def new_analysis(
     history: History, current: InForce, kind: str, *, reason: str | None = None, cut: tuple[int, datetime] | None = None
 ) -> dict[str, Any]:
     """The row of an analysis that has not started. Its cut is the present, unless one is given."""
-    last = history.connection.scalar(select(func.max(analyses.c.id)).filter_by(trial=history.trial["id"]))
     counter, moment = cut or (history.trial["counter"], history.now)
-    row = {"id": (last or 0) + 1, "kind": kind, "reason": reason, "cut_counter": counter, "cut_at": moment}
+    row = {"id": history.next_number(analyses.c.id), "kind": kind, "reason": reason}
+    row |= {"cut_counter": counter, "cut_at": moment}
     row |= {"design_version": history.trial["design_version"], "design_hash": current.design.hash}
     return row | dict.fromkeys(["look", "release", "job", "stage"])
 

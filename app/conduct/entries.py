@@ -12,15 +12,21 @@ from pydantic import Field, StrictBool
 from sqlalchemy import select
 
 from app.conduct import envelopes, regimens, stock, tables
-from app.conduct.allocations import add_allocation, allocations_of, confirmed, identity_hash
+from app.conduct.alerts import add_alert
+from app.conduct.allocations import add_allocation, allocations_of
+from app.conduct.confirmations import confirmed
 from app.conduct.errors import ConflictError, ForbiddenError
+from app.conduct.events import add_event
 from app.conduct.history import History, Record, changing
-from app.conduct.in_force import InForce, eligible_arms, in_force, state_of, store_tallies, tally_reader
+from app.conduct.identities import alike, identity_hash
+from app.conduct.in_force import InForce, eligible_arms, in_force, state_of
 from app.conduct.inputs import Id, Identity, Name, Number, Reasoned, Time
 from app.conduct.kits import find_kits
 from app.conduct.roles import Actor
 from app.conduct.service import Service
 from app.conduct.sites import find_site
+from app.conduct.standing import Kind, standing_of
+from app.conduct.tallies import store_tallies, tally_reader
 from app.design import Design
 from app.design.checks import known
 from app.engine import single
@@ -77,13 +83,17 @@ def enter(service: Service, *, actor: Actor, trial: str, entry: Entry) -> tuple[
             raise InputError(Problem(cause, "arm"))
         own = regimens.of_line(current, row, factors, before)
         if earlier := next((each for each in own if each["domain"] == row["domain"]), None):
+            if envelope and earlier["origin"] == "drawn":
+                return _beside(history, entry, earlier, envelope, kit)
             # The arms are compared last, so that trying envelopes cannot tell a blinded caller what they hold.
             same = (earlier["randomized_at"], earlier["kit"]) == (entry.randomized_at, code)
             same &= not envelope or envelope["participant"] == entry.participant
             if not same or not {arm, *entry.nested} <= set(regimens.arms_of(own)):
                 raise ConflictError(f"Participant {entry.participant} has been randomized already, in another way.")
             return earlier, False
-        _check(history, entry, before, envelope, kit)
+        _check(history, entry, envelope, kit)
+        if before and entry.randomized_at < before[0]["randomized_at"]:
+            raise InputError(Problem("it lies before this participant's first allocation", "randomized_at"))
         nested = _nested(design, row["domain"], entry.nested, arm, own)
         row["design_version"] = site["design_version"]
         row["factors"] = regimens.stated_factors(design, factors, line, before)
@@ -96,10 +106,9 @@ def enter(service: Service, *, actor: Actor, trial: str, entry: Entry) -> tuple[
         store_tallies(history, current.tallies_after(row, arm, tally_reader(history.connection, trial), given))
         history.begin("participant.entered", reason=entry.reason)
         history.keep(backdated_at=history.now)
-        if envelope:
-            history.change(tables.envelopes, envelope, status=envelopes.USED, participant=entry.participant)
-        if kit:
-            stock.dispense(history, kit, entry.participant)
+        _give_out(history, entry.participant, envelope, kit)
+        if not before and (other := alike(history, row["identity"])):
+            add_alert(history, "duplicate", f"{entry.participant} has the same `identity` as {other['participant']}.")
         first = add_allocation(history, current, row, before)
         for domain, further in nested.items():
             row = {**row, **regimens.BLANK, "domain": domain, "arm": further}
@@ -112,6 +121,30 @@ def enter(service: Service, *, actor: Actor, trial: str, entry: Entry) -> tuple[
             history.begin("participant.entered", reason=entry.reason)
             add_allocation(history, current, row, [*before, first])
         return first, True
+
+
+def _beside(history: History, entry: Entry, drawn: Record, envelope: Record, kit: Record | None) -> tuple[Record, bool]:
+    """An envelope for somebody whom the service randomized too. Nothing here depends on whether the arms agree."""
+    answer = {**drawn, "randomized_twice": True}
+    if any(event["details"].get("envelope") == entry.envelope for event in standing_of(history, drawn)):
+        return answer, False
+    _check(history, entry, envelope, kit)
+    came_first = entry.randomized_at < drawn["randomized_at"]
+    details = {"envelope": entry.envelope, "kit": envelope["kit"], "came_first": came_first}
+    # Blinded roles read an event's reason, and an entry's may have been written by somebody unblinded.
+    reason = f"Envelope {entry.envelope} was opened {'before' if came_first else 'after'} allocation {drawn['number']}."
+    add_event(history, drawn, Kind.ENVELOPE_OPENED, reason, details, entry.randomized_at, remark=entry.reason)
+    _give_out(history, entry.participant, envelope, kit)
+    effect = "Their outcomes are excluded" if came_first else "The allocation stands"
+    add_alert(history, "duplicate", f"Participant {entry.participant} was randomized twice. {reason} {effect}.")
+    return answer, True
+
+
+def _give_out(history: History, participant: str, envelope: Record | None, kit: Record | None) -> None:
+    if envelope:
+        envelopes.use(history, envelope, participant)
+    if kit:
+        stock.dispense(history, kit, participant)
 
 
 def _nested(
@@ -141,18 +174,15 @@ def _envelope(history: History, entry: Entry) -> Record | None:
     raise InputError(Problem(f"the site has no envelope {entry.envelope}", "envelope"))
 
 
-def _check(
-    history: History, entry: Entry, before: Sequence[Record], envelope: Record | None, kit: Record | None
-) -> None:
+def _check(history: History, entry: Entry, envelope: Record | None, kit: Record | None) -> None:
     start = history.trial["activated_at" if entry.origin == "paper" else "began_at"]
     if not start <= entry.randomized_at <= history.now:
         since = "activation" if entry.origin == "paper" else "`began_at`, given at activation"
         raise InputError(Problem(f"it must lie between {start.isoformat()} ({since}) and now", "randomized_at"))
-    if before and entry.randomized_at < before[0]["randomized_at"]:
-        raise InputError(Problem("it lies before this participant's first allocation", "randomized_at"))
-    if envelope and envelope["status"] != envelopes.SEALED:
-        raise ConflictError(f"Envelope {entry.envelope} is {envelope['status']}.")
-    if kit and (kit["site"] != entry.site or kit["status"] != (stock.SEALED if envelope else stock.IN_STOCK)):
+    if envelope and envelope["status"] == envelopes.USED:  # One that was recalled may have been opened before that.
+        raise ConflictError(f"Envelope {entry.envelope} is used.")
+    set_aside = envelope and envelope["status"] == envelopes.SEALED
+    if kit and (kit["site"] != entry.site or kit["status"] != (stock.SEALED if set_aside else stock.IN_STOCK)):
         raise ConflictError(f"The kit {kit['code']} is not in this site's stock.")
 
 

@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from itertools import accumulate, compress
 from typing import Any
 
-from sqlalchemy import Select, case, exists, func, select
+from sqlalchemy import Select, case, exists, select
 
 from app.conduct import regimens, stock
+from app.conduct.alerts import add_alert
 from app.conduct.errors import ConflictError
 from app.conduct.history import History, Record, changing
-from app.conduct.in_force import InForce, in_force, secret_of
+from app.conduct.in_force import InForce, conditions_changed, in_force, secret_of
 from app.conduct.kits import find_kits
 from app.conduct.roles import Actor
 from app.conduct.service import Service
@@ -17,6 +18,7 @@ from app.conduct.sites import find_site
 from app.conduct.tables import envelopes, kits
 from app.engine import single
 from app.errors import InputError, Problem
+from app.stats.part import listed
 
 SEALED, USED, RECALLED = "sealed", "used", "recalled"
 PURPOSE = "envelope"
@@ -36,15 +38,16 @@ def seal(
             raise InputError(Problem("the design has several domains, so name the one that these are for", "domain"))
         regimens.at_site(row, [domain], named=True)
         probabilities, secret = _by_ratio(history, current, row, domain), secret_of(service, history.trial)
-        last = history.connection.scalar(select(func.max(envelopes.c.number)).filter_by(trial=trial)) or 0
+        first = history.next_number(envelopes.c.number)
         shared = {"site": site, "domain": domain, "probabilities": probabilities, "status": SEALED, "participant": None}
         sealed = []
-        for number in range(last + 1, last + count + 1):
+        for number in range(first, first + count):
             draw = service.sources.draw(secret, number, domain, PURPOSE)
             arm = drawn_arm(probabilities, draw)
             history.begin("envelope.sealed")
             kit = _set_aside(history, current, row, arm) if current.design.blinding == "double" else None
             sealed.append(history.add(envelopes, shared | {"number": number, "draw": draw, "arm": arm, "kit": kit}))
+        conditions_changed(history)
         return sealed
 
 
@@ -61,11 +64,33 @@ def recall(service: Service, *, actor: Actor, trial: str, site: str, reason: str
         query = select(envelopes).filter_by(trial=trial, site=site, status=SEALED)
         rows = history.connection.execute(query).mappings().all()
         history.begin("envelope.recalled", reason=reason)
+        conditions_changed(history)
         for row in rows:
             history.change(envelopes, row, status=RECALLED)
         for kit in find_kits(history, [row["kit"] for row in rows if row["kit"]]):
             history.change(kits, kit, status=stock.IN_STOCK)
         return len(rows)
+
+
+def use(history: History, envelope: Record, participant: str) -> None:
+    history.change(envelopes, envelope, status=USED, participant=participant)
+    conditions_changed(history)
+
+
+def warn_if_outdated(history: History, current: InForce) -> None:
+    """`current` is what the entry in hand leaves in force.
+
+    It goes by what a pack may hold, not by what it does, so that its recall says nothing of its contents.
+    """
+    query = select(*envelopes.c["site", "probabilities"]).filter_by(trial=history.trial["id"], status=SEALED)
+    packs = history.connection.execute(query.distinct()).all() if current.with_envelopes else []
+    closed = {
+        (site, arm) for site, arms in packs for arm in arms.keys() - _open_to_all(history, current, current.sites[site])
+    }
+    if closed:
+        sites, arms = (listed(sorted(set(each))) for each in zip(*closed, strict=True))
+        detail = f"Sealed envelopes at {sites} may hold what can no longer be given to everybody: {arms}. Recall them."
+        add_alert(history, "envelopes", detail)
 
 
 def visible_to(actor: Actor, trial: str) -> Select[*tuple[Any, ...]]:
@@ -80,22 +105,24 @@ def visible_to(actor: Actor, trial: str) -> Select[*tuple[Any, ...]]:
 
 
 def _by_ratio(history: History, current: InForce, site: Record, domain: str) -> dict[str, float]:
-    """An envelope is opened for whoever comes, so it holds only an arm that is open to everybody at the site."""
     if current.design.cohorts:
         raise ConflictError("This design decides cohort by cohort, so an envelope could hold a stale treatment.")
-    layout, approved = current.design.layout, current.design_at(site["design_version"]).layout
-    barred = current.paused("safety", site["id"], history.trial["counter"] + 1, history.now)
-    offered = single.offer(current.design, current.state, current.full_arms(history.trial["by_arm"])).offered[0].all(0)
-    in_domain = approved.in_domain[approved.domains.index(domain)] & (domain not in current.design.nested)
-    for_all = set(compress(approved.arms, approved.eligible.all(0) & in_domain))
-    ratios = {
-        arm: float(ratio)
-        for arm, ratio, is_open in zip(layout.arms, layout.ratios, offered, strict=True)
-        if is_open and arm in for_all - barred
-    }
+    layout = current.design.layout
+    in_domain = layout.in_domain[layout.domains.index(domain)] & (domain not in current.design.nested)
+    arms = _open_to_all(history, current, site).intersection(compress(layout.arms, in_domain))
+    ratios = {arm: float(ratio) for arm, ratio in zip(layout.arms, layout.ratios, strict=True) if arm in arms}
     if len(ratios) < 2 or not current.has_room(history.trial["participants"], history.trial["by_arm"]):
         raise ConflictError("Envelopes need two arms that are open to every participant of the site.")
     return {arm: ratio / sum(ratios.values()) for arm, ratio in ratios.items()}
+
+
+def _open_to_all(history: History, current: InForce, site: Record) -> set[str]:
+    """An envelope is opened for whoever comes, so it holds only an arm that is open to everybody at the site."""
+    approved = current.design_at(site["design_version"]).layout
+    offered = single.offer(current.design, current.state, current.full_arms(history.trial["by_arm"])).offered[0]
+    barred = current.paused("safety", site["id"], history.trial["counter"] + 1, history.now)
+    for_all = set(compress(approved.arms, approved.eligible.all(0)))
+    return {arm for arm in compress(current.design.layout.arms, offered.all(0).tolist()) if arm in for_all - barred}
 
 
 def _set_aside(history: History, current: InForce, site: Record, arm: str) -> str:

@@ -72,8 +72,7 @@ def retract(service: Service, *, actor: Actor, trial: str, participant: str, eve
     """Say that a flag, a correction or a withdrawal was recorded by mistake. Both stay on the record."""
     with changing(service, trial, actor) as history:
         first = find_participant(history, participant)[0]
-        kinds = {row["entry"]: row["kind"] for row in standing_of(history, first)}
-        if kinds.get(event) in (None, Kind.UNBLINDED, Kind.KIT_ISSUED):
+        if not any(row["entry"] == event and Kind(row["kind"]).retractable for row in standing_of(history, first)):
             raise ConflictError(f"The participant has no flag, correction or withdrawal {event} that stands.")
         return add_event(history, first, Kind.RETRACTION, reason, {"event": event})
 
@@ -93,11 +92,12 @@ def add_event(
     reason: str,
     details: Mapping[str, Any] | None = None,
     happened_at: datetime | None = None,
+    **notes: str,
 ) -> dict[str, Any]:
     participant = allocation["participant"]
     if kind.once and any(row["kind"] == kind for row in standing_of(history, allocation)):
         raise ConflictError(f"This is on participant {participant}'s record already.")
-    history.begin(f"participant.{kind}")
+    history.begin(f"participant.{kind}", **notes)
     row = {"participant": participant, "site": allocation["site"], "kind": kind.value, "details": details or {}}
     row |= {"happened_at": happened_at or history.now, "at": history.now, "actor": history.actor.label}
     return history.add(events, row | {"reason": reason})

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from sqlalchemy import Connection, select
 
+from app.conduct.alerts import add_alert
 from app.conduct.history import Record, changing, read_trial, trial_time
 from app.conduct.in_force import design_of, sites_of
 from app.conduct.roles import SCHEDULER
@@ -25,7 +26,7 @@ def warn_of_expiry(service: Service) -> None:
         with changing(service, trial, SCHEDULER) as history:
             for detail in _warnings(service, history.connection, history.trial):
                 history.begin("kit.expiring")
-                history.add(alerts, {"at": history.now, "kind": "stock", "analysis": None, "detail": detail})
+                add_alert(history, "stock", detail)
 
 
 def _warnings(service: Service, connection: Connection, trial: Record) -> list[str]:

@@ -22,6 +22,7 @@ from app.conduct.signatures import require_confirmed
 from app.conduct.tables import access as tables
 from app.conduct.tables import sites
 from app.conduct.tables.access import grants
+from app.design import Design
 from app.errors import InputError, Problem
 from app.infra.database import Database
 
@@ -93,6 +94,16 @@ def revoke(service: Service, *, actor: Actor, trial: str, grant: str, reason: st
         return described(service, {**row, "revoked_at": row["revoked_at"] or history.now})
 
 
+def suspend_unapproved(history: History, design: Design) -> None:
+    """The roles to which a new design shows arms wait for a second person, as if they had been granted under it."""
+    query = select(grants).filter_by(trial=history.trial["id"], needs_approval=False).order_by(grants.c.entry)
+    rows = history.connection.execute(query).mappings().all()
+    if rows := [row for row in rows if _needs_approval(history.trial, design, row["role"])]:
+        history.begin("role.requested")
+    for row in rows:
+        history.change(grants, row, needs_approval=True, token_hash=row["token_hash"] if row["approved_at"] else None)
+
+
 def attest_training(service: Service, *, actor: Actor, trial: str, training: str) -> dict[str, Any]:
     """The actor states what they were trained on for their role."""
     with changing(service, trial, actor) as history:
@@ -156,14 +167,13 @@ def _checked_row(history: History, name: str, role: Role, site: str | None, ends
     if ends_at and ends_at <= history.service.sources.now():
         raise InputError(Problem("it is in the past", "ends_at"))
     row = _new_row(name, role, history.now, history.actor.identity) | {"site": site, "ends_at": ends_at}
-    return row | {"needs_approval": trial["mode"] == "live" and _can_show_an_arm(history, role)}
+    design = design_of(history.connection, trial["id"], trial["design_version"])
+    return row | {"needs_approval": _needs_approval(trial, design, role)}
 
 
-def _can_show_an_arm(history: History, role: Role) -> bool:
-    if role in UNBLINDED or role == Role.INVESTIGATOR:
-        return True
-    design = design_of(history.connection, history.trial["id"], history.trial["design_version"])
-    return role in AT_A_SITE and design.blinding == "open"
+def _needs_approval(trial: Record, design: Design, role: str) -> bool:
+    shows_an_arm = role in UNBLINDED or role == Role.INVESTIGATOR or (role in AT_A_SITE and design.blinding == "open")
+    return shows_an_arm and trial["mode"] == "live"
 
 
 def _require_compatible(history: History, person: Record, new: Record) -> None:

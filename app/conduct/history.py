@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 import orjson
-from sqlalchemy import Connection, Table, bindparam, select
+from sqlalchemy import Column, Connection, Table, bindparam, func, select
 
 from app.conduct import notices
 from app.conduct.chain import entry_hash
@@ -87,6 +87,11 @@ class History:
         content.setdefault("added", {})[str(table.name)] = row
         return row
 
+    def added(self, table: Table) -> dict[str, Any] | None:
+        """The row that the entry in hand adds to the table, which can still be altered."""
+        row: dict[str, Any] | None = self._entries[-1][2].get("added", {}).get(table.name)
+        return row
+
     def change(self, table: Table, row: Record, **values: Any) -> None:
         """Change a row that is stored already, in a table that is not append-only."""
         self._flush()
@@ -100,6 +105,11 @@ class History:
             self.keep(**values)
         else:
             self.defer(_update(table), [values | {"of_trial": self.trial["id"], "of_entry": row["entry"]}])
+
+    def next_number(self, column: Column[int]) -> int:
+        """One more than the highest in the trial's stored rows."""
+        highest = select(func.max(column)).where(column.table.c.trial == self.trial["id"])
+        return (self.connection.scalar(highest) or 0) + 1
 
     def keep(self, **values: Any) -> None:
         """Set columns of the trial's row that need no entry of their own, such as running totals."""

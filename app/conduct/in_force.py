@@ -1,35 +1,31 @@
 """What a trial is running under: its design, the released state, its sites and their pauses."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
 from cryptography.fernet import InvalidToken
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, select
 
 from app.conduct.errors import ConflictError
 from app.conduct.history import History, Record
 from app.conduct.service import Service
-from app.conduct.tables import designs, pauses, releases, sites, tallies, trials
+from app.conduct.tables import designs, envelopes, pauses, releases, sites, trials
+from app.conduct.tallies import Tallies
 from app.design import Design, parse_design
 from app.engine import single
 from app.engine.assignment import Offer
 from app.engine.state import State
 from app.infra.keys import ServerKey
-from app.infra.prepared import Prepared
 from app.stats.allocation.minimization import Minimization
 from app.stats.layout import NO_ARM
 
-# Given some keys, finds the tallies that exist.
-Tallies = Callable[[Sequence[str]], Mapping[str, Sequence[int]]]
-
 _BALANCED = {"arms", "factors", "populations", "allocation"}
-_prepared = cache(Prepared)
 
 
 class Version(NamedTuple):
@@ -70,6 +66,8 @@ class InForce:
     release: int
     sites: Mapping[str, Record]
     pauses: Sequence[Record]
+    with_envelopes: Collection[str] = ()
+    """The sites that hold sealed ones."""
 
     def __post_init__(self) -> None:
         self.design, self.earlier_factors = self.versions[-1]
@@ -183,17 +181,19 @@ def eligible_arms(design: Design, factors: Mapping[str, Any]) -> set[str]:
 
 
 def in_force(service: Service, connection: Connection, trial: Record) -> InForce:
-    """Read again only after a release, or a change to a site or a pause. Call it before making such a change."""
+    """Read again only after a release, or a change to a site, a pause or an envelope. Call it before such a change."""
     require_active(trial)
     key, cached = service.cache.get(trial["id"], (None, None))
     if key != (trial["release"], trial["conditions"]):
         standing = select(pauses).filter_by(trial=trial["id"], lifted=None)
+        sealed = select(envelopes.c.site).filter_by(trial=trial["id"], status="sealed").distinct()
         cached = InForce(
             versions_of(connection, trial["id"])[: trial["design_version"]],
             state_of(connection, trial["id"], trial["release"]),
             trial["release"],
             sites_of(connection, trial["id"]),
             connection.execute(standing).mappings().all(),
+            set(connection.scalars(sealed)),
         )
         service.cache[trial["id"]] = (trial["release"], trial["conditions"]), cached
     assert isinstance(cached, InForce)
@@ -201,7 +201,7 @@ def in_force(service: Service, connection: Connection, trial: Record) -> InForce
 
 
 def conditions_changed(history: History) -> None:
-    """Make every process read the sites and pauses again."""
+    """Make every process read the sites, pauses and envelopes again."""
     history.keep(conditions=history.trial["counter"])
 
 
@@ -235,26 +235,6 @@ def state_of(connection: Connection, trial: str, release: int) -> State:
 
 def sites_of(connection: Connection, trial: str) -> dict[str, Record]:
     return {row["id"]: row for row in connection.execute(select(sites).filter_by(trial=trial)).mappings()}
-
-
-def tally_reader(connection: Connection, trial: str) -> Tallies:
-    def read(keys: Sequence[str]) -> dict[str, Sequence[int]]:
-        values = {"trial": trial} | {f"key{index}": key for index, key in enumerate(keys)}
-        return {row["key"]: row["value"] for row in _some_tallies(len(keys)).rows(connection, values)}
-
-    return read
-
-
-@cache
-def _some_tallies(count: int) -> Prepared:
-    wanted = tallies.c.key.in_([bindparam(f"key{index}") for index in range(count)])
-    return Prepared(select(*tallies.c["key", "value"]).filter_by(trial=bindparam("trial")).where(wanted))
-
-
-def store_tallies(history: History, values: Mapping[str, Sequence[int]]) -> None:
-    if values:
-        rows = [{"trial": history.trial["id"], "key": key, "value": value} for key, value in values.items()]
-        history.defer(_prepared(history.service.database.upsert(tallies)), rows)
 
 
 def secret_of(service: Service, trial: Record) -> bytes:

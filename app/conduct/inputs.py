@@ -4,7 +4,9 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
+from functools import cache
 from typing import Annotated, Any
+from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints
 
@@ -31,6 +33,13 @@ def _plausible(moment: datetime) -> datetime:
     if not 1900 < moment.year < 9000:
         raise ValueError(f"the year {moment.year} is not plausible")
     return moment.astimezone(UTC)
+
+
+@cache  # Listing the zones reads every file of theirs.
+def known_zone(name: str) -> str:
+    if name != "UTC" and name not in available_timezones():
+        raise ValueError(f"{name!r:.80} is not a time zone's name, such as Europe/London")
+    return name
 
 
 Time = Annotated[AwareDatetime, AfterValidator(_plausible)]

@@ -1,10 +1,12 @@
 """Pauses that a person orders, of an arm, a site or the trial, and arms that a site has run out of."""
 
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, Literal
 
 from sqlalchemy import Select, select
 
+from app.conduct.envelopes import warn_if_outdated
 from app.conduct.errors import ConflictError, ForbiddenError, NotFoundError
 from app.conduct.history import History, changing
 from app.conduct.in_force import conditions_changed, in_force
@@ -100,8 +102,10 @@ def _add(
         raise InputError(Problem(f"unknown arm {arm!r}", "arm"))
     history.begin(f"{_subject(site, arm)}.{'paused' if kind == 'safety' else 'unavailable'}", planned=False)
     conditions_changed(history)
-    row = {"kind": kind, "site": site, "arm": arm, "starts_at": starts_at, "ends_at": ends_at}
-    return history.add(pauses, row | {"actor": actor.label, "reason": reason, "lifted": None, "lifted_at": None})
+    row: dict[str, Any] = {"kind": kind, "site": site, "arm": arm, "starts_at": starts_at, "ends_at": ends_at}
+    row = history.add(pauses, row | {"actor": actor.label, "reason": reason, "lifted": None, "lifted_at": None})
+    warn_if_outdated(history, replace(current, pauses=[*current.pauses, row]))
+    return row
 
 
 def _knows_arms(history: History) -> bool:

@@ -1,15 +1,18 @@
 """What becomes of a look's proposal: released, kept for approval, held, or rejected."""
 
+from dataclasses import replace
 from typing import Any
 
+from app.conduct.alerts import add_alert
 from app.conduct.analyses import UNDER_WAY, Stage, find, open_looks, runs_of, standing_run
+from app.conduct.envelopes import warn_if_outdated
 from app.conduct.errors import ConflictError, NotFoundError
 from app.conduct.history import History, Record, changing, read_trial, trial_time
 from app.conduct.in_force import add_release, in_force
 from app.conduct.roles import Actor
 from app.conduct.service import Service
 from app.conduct.signatures import Meaning, require_confirmed, sign
-from app.conduct.tables import alerts, analyses, runs
+from app.conduct.tables import analyses, runs
 from app.engine import single
 from app.engine.analysis import Proposal, apply, pause_for_safety, skip
 from app.engine.state import Look, State
@@ -23,12 +26,13 @@ def settle(history: History, analysis: Record, proposal: Proposal, results: dict
         paused = pause_for_safety(current.state, proposal)
         if pauses := single.to_json(paused) != single.to_json(current.state):
             add_release(history, paused, cause="safety", analysis=analysis["id"])
+            warn_if_outdated(history, replace(current, state=paused))
         note = " A safety pause is in force already." * pauses
     if proposal.failed[0]:
         hold(history, analysis, results["failure"], note)
     elif doubts:
         history.change(analyses, analysis, stage=Stage.QUERIED)
-        _alert(history, analysis, "query", f"Held until a statistician clears or rejects it.{note} {doubts}")
+        add_alert(history, "query", f"Held until a statistician clears or rejects it.{note} {doubts}", analysis["id"])
     elif single.needs_review(current.design, results):
         _ask_for_approval(history, analysis, results, note)
     else:
@@ -51,7 +55,7 @@ def clear(service: Service, *, actor: Actor, trial: str, analysis: int, reason: 
 
 def hold(history: History, analysis: Record, cause: str, note: str = "") -> None:
     history.change(analyses, analysis, stage=Stage.HELD)
-    _alert(history, analysis, "failure", f"Held, because {cause}. Rerun it or reject it.{note}")
+    add_alert(history, "failure", f"Held, because {cause}. Rerun it or reject it.{note}", analysis["id"])
 
 
 def approve(service: Service, *, actor: Actor, trial: str, analysis: int, reason: str | None) -> None:
@@ -119,13 +123,13 @@ def _reviewable(history: History, analysis: int) -> Record:
 
 def _ask_for_approval(history: History, analysis: Record, results: Record, note: str) -> None:
     history.change(analyses, analysis, stage=Stage.PENDING)
-    _alert(history, analysis, "review", f"Waiting for approval.{note} {_decided(results)}".strip())
+    add_alert(history, "review", f"Waiting for approval.{note} {_decided(results)}".strip(), analysis["id"])
 
 
 def _release_unreviewed(history: History, analysis: Record, proposal: Proposal, results: Record) -> None:
     _release(history, analysis, proposal)
     if results["decisions"]:
-        _alert(history, analysis, "decision", f"Released. {_decided(results)}")
+        add_alert(history, "decision", f"Released. {_decided(results)}", analysis["id"])
 
 
 def _decided(results: Record) -> str:
@@ -133,11 +137,9 @@ def _decided(results: Record) -> str:
 
 
 def _release(history: History, analysis: Record, proposal: Proposal) -> State:
-    state = apply(in_force(history.service, history.connection, history.trial).state, proposal)
+    current = in_force(history.service, history.connection, history.trial)
+    state = apply(current.state, proposal)
     history.change(analyses, analysis, stage=Stage.RELEASED)
     add_release(history, state, cause="release", analysis=analysis["id"])
+    warn_if_outdated(history, replace(current, state=state))
     return state
-
-
-def _alert(history: History, analysis: Record, kind: str, detail: str) -> None:
-    history.add(alerts, {"at": history.now, "kind": kind, "analysis": analysis["id"], "detail": detail})

@@ -1,23 +1,21 @@
 """Sites: whether they recruit, how many, and under which version of the design."""
 
 from collections.abc import Sequence
-from functools import cache
 from types import EllipsisType
 from typing import Any, Literal
-from zoneinfo import available_timezones
 
 from sqlalchemy import func, select
 
 from app.conduct.errors import ConflictError, ForbiddenError, NotFoundError
 from app.conduct.history import History, Record, changing
-from app.conduct.in_force import conditions_changed, design_of, sites_of, store_tallies
+from app.conduct.in_force import conditions_changed, design_of, sites_of
+from app.conduct.inputs import known_zone
 from app.conduct.regimens import domains_of
 from app.conduct.roles import Actor
 from app.conduct.service import Service
 from app.conduct.tables import allocations, sites
+from app.conduct.tallies import store_tallies
 from app.errors import InputError, Problem
-
-_time_zones = cache(available_timezones)
 
 
 def size_key(site: str) -> str:
@@ -29,8 +27,10 @@ def add_site(
     service: Service, *, actor: Actor, trial: str, site: str, time_zone: str, domains: Sequence[str] | None = None
 ) -> dict[str, Any]:
     """It starts under the latest version of the design."""
-    if time_zone not in _time_zones():
-        raise InputError(Problem(f"{time_zone!r} is not a time zone's name, such as Europe/London", "time_zone"))
+    try:
+        known_zone(time_zone)
+    except ValueError as error:
+        raise InputError(Problem(str(error), "time_zone")) from None
     with changing(service, trial, actor) as history:
         known = sites_of(history.connection, trial)
         if site in known:

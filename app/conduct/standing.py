@@ -13,6 +13,7 @@ from app.design import Design
 class Kind(StrEnum):
     IN_ERROR = auto()
     DUPLICATE = auto()
+    ENVELOPE_OPENED = auto()  # Beside an allocation that is on record.
     FACTORS_CORRECTED = auto()
     WITHDREW_TREATMENT = auto()
     WITHDREW_FOLLOW_UP = auto()
@@ -20,6 +21,10 @@ class Kind(StrEnum):
     RETRACTION = auto()
     KIT_ISSUED = auto()
     UNBLINDED = auto()
+
+    @property
+    def retractable(self) -> bool:
+        return self.once or self == Kind.FACTORS_CORRECTED
 
     @property
     def once(self) -> bool:
@@ -55,7 +60,8 @@ def exclusion(design: Design, own: Sequence[Record]) -> Record | None:
         Kind.IN_ERROR: design.conduct.randomized_in_error == "excluded",
         Kind.WITHDREW_DATA: design.conduct.withdrawn_data == "excluded",
     }
-    return next((row for row in own if excluding.get(row["kind"])), None)
+    # Where an envelope came first, the allocation on record is the duplicate.
+    return next((row for row in own if excluding.get(row["kind"]) or row["details"].get("came_first")), None)
 
 
 def end_of_follow_up(own: Sequence[Record]) -> Record | None:

@@ -8,8 +8,9 @@ from zoneinfo import ZoneInfo
 
 from sqlalchemy import bindparam, literal_column, select, union_all
 
+from app.conduct.alerts import add_alert
 from app.conduct.history import History, Record
-from app.conduct.tables import alerts, kits
+from app.conduct.tables import kits
 from app.design import Design
 from app.infra.prepared import Prepared
 
@@ -40,7 +41,7 @@ def warn_if_low(history: History, design: Design, site: str, shelf: Sequence[Rec
     left = len(shelf) - 1
     if left < design.conduct.low_stock:
         detail = f"The site {site} has {left} usable {'kit' if left == 1 else 'kits'} of {shelf[0]['arm']} left."
-        history.add(alerts, {"at": history.now, "kind": "stock", "analysis": None, "detail": detail})
+        add_alert(history, "stock", detail)
 
 
 def dispense(history: History, kit: Record, participant: str) -> None:

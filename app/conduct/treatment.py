@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from sqlalchemy import select
+
 from app.conduct import stock
 from app.conduct.errors import ConflictError
 from app.conduct.events import add_event, find_participant
@@ -12,6 +14,7 @@ from app.conduct.roles import Actor
 from app.conduct.service import Service
 from app.conduct.signatures import require_confirmed
 from app.conduct.standing import WITHDRAWALS, Kind, standing_of
+from app.conduct.tables import envelopes
 
 
 def issue_kit(
@@ -31,7 +34,7 @@ def issue_kit(
                 return dict(event), False
         if any(event["kind"] in WITHDRAWALS for event in own):
             raise ConflictError(f"Participant {participant} has withdrawn.")
-        held = find_kits(history, [after], "after") if after else [row for row in rows if row["kit"] is None]
+        held = find_kits(history, [after], "after") if after else [row for row in rows if row["arm"] and not row["kit"]]
         if not held or held[0]["participant"] != participant:
             raise ConflictError(f"Name in `after` the kit of participant {participant} that this one follows.")
         shelf = stock.next_kits(history, current.design, current.sites[rows[0]["site"]])[held[0]["arm"]]
@@ -48,11 +51,10 @@ def break_code(service: Service, *, actor: Actor, trial: str, participant: str, 
     with changing(service, trial, actor) as history:
         require_confirmed(history)
         rows = [row for row in find_participant(history, participant) if row["arm"]]
+        opened = [event["details"].get("envelope", 0) for event in standing_of(history, rows[0])]
+        query = select(*envelopes.c["domain", "number", "arm"]).filter_by(trial=trial).order_by(envelopes.c.number)
+        besides = history.connection.execute(query.where(envelopes.c.number.in_(opened))).mappings().all()
         add_event(history, rows[0], Kind.UNBLINDED, reason)
     assignments = [{name: row[name] for name in ("domain", "line", "number", "arm")} for row in rows]
-    return {
-        "participant": rows[0]["participant"],
-        "arm": rows[-1]["arm"],
-        "assignments": assignments,
-        "at": history.now,
-    }
+    found = {"participant": rows[0]["participant"], "arm": rows[-1]["arm"], "at": history.now}
+    return found | {"assignments": assignments, "envelopes": list(map(dict, besides))}

@@ -21,17 +21,14 @@ from app.conduct.signatures import Meaning, sign
 from app.conduct.tables import designs, trials
 from app.design import Design, parse_design
 from app.engine.state import State
-from app.errors import InputError, Problem
+from app.errors import InputError, Problem, inside
 
 MAX_CLOCK_DAYS = 36_500
 
 
 def checked_design(document: Mapping[str, Any]) -> Design:
-    try:
+    with inside("design"):
         return parse_design(document)
-    except InputError as error:
-        inside = (Problem(each.cause, f"design.{each.field}".rstrip(".")) for each in error.problems)
-        raise InputError(*inside) from None
 
 
 def create_trial(service: Service, *, actor: Actor, trial: str, mode: str, document: Mapping[str, Any]) -> None:

@@ -12,6 +12,7 @@ from app.conduct.in_force import in_force
 from app.conduct.inputs import participant_key
 from app.conduct.outcomes import Receipt, post_outcomes
 from app.conduct.roles import Actor
+from app.conduct.screening import Screen
 from app.conduct.service import Service
 from app.conduct.tables import allocations, audit, outcomes
 from app.design import Design
@@ -23,6 +24,7 @@ MAX_LISTED = {"new": 1000, "changed": 10_000, "refused": 10_000, "unmatched": 10
 BATCH_VALUES, BATCH_PARTICIPANTS = 5000, 500
 STALE = "a newer file has been imported, so this one corrects nothing; if it is the newer, say when it was exported"
 PRESUMED = "an event is stored, and this file of changes does not say that its date was removed"
+WITHHELD = "the cause may name the treatment, so only the sender and the unblinded roles see it"
 
 Target = tuple[str, str | None]
 """An endpoint and a visit."""
@@ -183,9 +185,11 @@ class Delivery:
         return post_outcomes(self.service, actor=self.actor, trial=self.trial.id, rows=rows, **options)
 
 
-def without_values(details: dict[str, Any]) -> dict[str, Any]:
+def without_values(details: dict[str, Any], screen: Screen) -> dict[str, Any]:
     """For a blinded reader who did not send the file. A dose received, for one, would tell the arm."""
-    rows = {
-        name: [{key: each[key] for key in each.keys() - {"value"}} for each in details[name]] for name in MAX_LISTED
-    }
-    return details | rows
+
+    def screened(row: dict[str, Any]) -> dict[str, Any]:
+        quotes_an_arm = "cause" in row and not screen.shows(row)
+        return {key: row[key] for key in row.keys() - {"value"}} | ({"cause": WITHHELD} if quotes_an_arm else {})
+
+    return details | {name: list(map(screened, details[name])) for name in MAX_LISTED}

@@ -9,7 +9,7 @@ from typing import IO, Any
 from zoneinfo import ZoneInfo
 
 from pydantic import Field
-from sqlalchemy import Connection, Table, case, func, select
+from sqlalchemy import Connection, case, func, select
 
 from app.conduct import jobs, tables
 from app.conduct.errors import NotFoundError, RefusalError
@@ -17,9 +17,9 @@ from app.conduct.history import Record, changing
 from app.conduct.in_force import design_of
 from app.conduct.inputs import Input, Name, Time
 from app.conduct.roles import Actor
+from app.conduct.screening import Screen
 from app.conduct.service import Service
 from app.conduct.tables.edc import imports, mappings
-from app.design.reading import within
 from app.edc import uploads, values
 from app.edc.delivery import Delivery, Trial, without_values
 from app.edc.fields import Fields
@@ -29,7 +29,7 @@ from app.edc.mapping_checks import parse_mapping
 from app.edc.readers import is_packed
 from app.edc.readers.workbook import unpacked_size
 from app.edc.spellings import moments
-from app.errors import InputError, Problem
+from app.errors import InputError, Problem, inside
 from app.stats.part import listed
 
 AT_ONCE_BYTES = 100_000
@@ -64,7 +64,7 @@ def save_mapping(service: Service, *, actor: Actor, trial: str, document: object
         if earlier := history.connection.execute(same).mappings().first():
             return earlier
         history.begin("outcome.mapping_saved")
-        return history.add(mappings, {"id": _next_id(history.connection, mappings, trial), "document": checked})
+        return history.add(mappings, {"id": history.next_number(mappings.c.id), "document": checked})
 
 
 def receive(service: Service, *, actor: Actor, trial: str, file: IO[bytes], options: Options) -> int:
@@ -82,7 +82,7 @@ def receive(service: Service, *, actor: Actor, trial: str, file: IO[bytes], opti
     file.seek(0)
     upload = None if small else uploads.store(service, file)
     with changing(service, trial, actor) as history:
-        number = _next_id(history.connection, imports, trial)
+        number = history.next_number(imports.c.id)
         row = {"id": number, "name": options.name, "sha256": digest, "options": options.model_dump(mode="json")}
         if not options.dry_run:
             history.begin("outcome.import_received", **row)
@@ -109,16 +109,12 @@ def run_import(service: Service, job: jobs.Job) -> None:
 def describe(service: Service, *, actor: Actor, trial: str, number: int) -> dict[str, Any]:
     query = LISTED.add_columns(imports.c.details).where(imports.c.trial == trial, imports.c.id == number)
     with service.database.read() as connection:
-        row = connection.execute(query).mappings().first()
+        row, screen = connection.execute(query).mappings().first(), Screen.of(connection, actor, trial)
     if row is None:
         raise NotFoundError(f"The trial has no import {number}.")
     details = row["details"] or {}
     hidden = details and not actor.unblinded and actor.label != row["sender"]
-    return dict(row) | (without_values(details) if hidden else details)
-
-
-def _next_id(connection: Connection, table: Table, trial: str) -> int:
-    return int(connection.scalar(select(func.max(table.c.id)).where(table.c.trial == trial)) or 0) + 1
+    return dict(row) | (without_values(details, screen) if hidden else details)
 
 
 def _mapping(service: Service, trial: Trial, options: Options) -> Mapping | None:
@@ -127,12 +123,10 @@ def _mapping(service: Service, trial: Trial, options: Options) -> Mapping | None
         return None
     with service.database.read() as connection:
         document = connection.scalar(select(mappings.c.document).filter_by(trial=trial.id, id=options.mapping))
-    try:
+    with inside("mapping"):
         if document is None:
             raise InputError(f"the trial has no mapping {options.mapping}")
         return parse_mapping(document, trial.design).for_outcomes
-    except InputError as error:
-        raise InputError(*within("mapping", iter(error.problems))) from None
 
 
 @contextmanager

@@ -1,12 +1,11 @@
 """The mapping document: which field of a file or of an EDC feeds which endpoint, visit or factor."""
 
 import re
-from functools import cache
 from typing import Annotated, Any, Literal, Self
-from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, StringConstraints, Tag, model_validator
 
+from app.conduct.inputs import known_zone
 from app.edc.table import EVENT, FORM, INSTANCE, Wanted
 from app.stats.expressions import Expression
 from app.stats.part import Days, Name, Part
@@ -18,13 +17,6 @@ def _decided(raw: Any) -> Any:
     if raw == UNDECIDED:
         raise ValueError("the draft left this for you to fill in")
     return str(raw) if isinstance(raw, bool) else raw
-
-
-@cache  # Listing the zones reads every file of theirs.
-def _zone(name: str) -> str:
-    if name != "UTC" and name not in available_timezones():
-        raise ValueError(f"{name!r:.80} is not a time zone's name, such as Europe/London")
-    return name
 
 
 Text = Annotated[
@@ -81,7 +73,13 @@ class Source(Selection):
         return f"{self.form}_complete" if self.form and (self.complete or self.is_checkbox) else None
 
 
-class Parts(Selection):
+class _OfSources(Selection):
+    @property
+    def sources(self) -> dict[str, Source]:
+        return {name: source for name, source in self if isinstance(source, Source)}
+
+
+class Parts(_OfSources):
     """A time to event, as `days` with `event` or `censored`, or a `count` with its `exposure`."""
 
     days: Source | None = None
@@ -90,22 +88,14 @@ class Parts(Selection):
     count: Source | None = None
     exposure: Source | None = None
 
-    @property
-    def sources(self) -> dict[str, Source]:
-        return {name: source for name, source in self if isinstance(source, Source)}
 
-
-class Dates(Selection):
+class Dates(_OfSources):
     """A time to event, or whether it came within some days, from calendar dates."""
 
     event_date: Source
     last_contact: Source = Field(description="With no event date, only this shows that there was no event.")
     start: Source | None = Field(None, description="By default, the day of randomization.")
     within_days: Days | None = Field(None, description="For a binary endpoint; by default its `due_days`.")
-
-    @property
-    def sources(self) -> dict[str, Source]:
-        return {name: source for name, source in self if isinstance(source, Source)}
 
 
 class Formula(Selection):
@@ -141,7 +131,7 @@ class Mapping(Selection):
     sheet: Text | None = None
     dates: Literal["dmy", "mdy", "ymd"] | None = Field(None, description="The order of a date that is all digits.")
     decimal: Literal[".", ","] | None = None
-    time_zone: Annotated[str, AfterValidator(_zone)] = Field("UTC", description="Of the times that name none.")
+    time_zone: Annotated[str, AfterValidator(known_zone)] = Field("UTC", description="Of the times that name none.")
     missing: tuple[Text, ...] = Field((), description="Codes that say that a value will never come.")
     recorded_at: Text | None = Field(None, description="The field that says when a row was last changed.")
     arm: Source | None = Field(None, description="For `equipoise analyse`. A live trial knows its own arms.")

@@ -25,9 +25,11 @@ class Mailbox:
 
 
 @contextmanager
-def mail_server():
+def mail_server(**options):
     mailbox = Mailbox()
-    controller = Controller(mailbox, "127.0.0.1", mailbox.port, ready_timeout=30, server_hostname="localhost")
+    controller = Controller(
+        mailbox, "127.0.0.1", mailbox.port, ready_timeout=30, server_hostname="localhost", **options
+    )
     controller.start()
     try:
         yield mailbox

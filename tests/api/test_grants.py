@@ -167,3 +167,18 @@ def test_the_report_says_who_knew_what_and_when(live):
     assert rows("statistician", "accident", "who", "impact") == [("A monitor", "None: she assesses no outcome")]
     assert (member, None) in rows("auditor", "view", "who", "what")
     assert rows("auditor", "accident", "who", "assessed", "impact", "reason") == [("A monitor", True, None, None)]
+
+
+@one_database
+def test_a_draft_that_becomes_open_suspends_the_site_roles_that_nobody_approved(http, admin, service):
+    trial = LiveTrial(http, admin, design(blinding="double"), service, activate=False, roles=["site"])
+    nurse, program = trial.hire("nurse", "site", "north", approve=False), trial.grant("site", "north")
+    trial.tokens["program"] = program["token"]
+    expect(trial.sign("statistician", "/amendments", {"design": design(), "reason": "No placebo"}), 201)
+    expect(trial.sign("statistician", "/activate"), 200)
+    for role, status in (("nurse", 403), ("program", 401), ("site", 201)):
+        expect(trial.randomize("A", role=role), status)
+    expect(trial.sign("statistician", f"/roles/{nurse.grant}/approve", {"check": nurse.me().json()["check"]}), 200)
+    trial.tokens["program"] = expect(trial.sign("statistician", f"/roles/{program['id']}/approve"), 200)["token"]
+    assert [trial.randomize("A", role=role).status_code for role in ("nurse", "program")] == [200, 200]
+    assert trial.read("/audit/verification")["intact"]

@@ -4,8 +4,9 @@ from datetime import timedelta
 
 import pytest
 
-from tests.api.client import ARMS, CONTROL, GOOD, POOR, design, expect
+from tests.api.client import ARMS, CONTROL, GOOD, INFERIOR, POOR, design, expect
 from tests.api.fixtures import one_database
+from tests.api.people import LiveTrial
 from tests.conduct.exports import download, verified
 
 
@@ -92,3 +93,78 @@ def test_a_trial_moves_here_with_its_dates_and_minimization_balances_them(new_tr
     trial.enrol(9, "severe")
     assert list(trial.arms.values())[1:].count(GOOD) <= 2
     verified(download(trial, tmp_path))
+
+
+@one_database
+def test_a_site_with_envelopes_confirms_that_none_was_opened(http, admin, service):
+    trial = LiveTrial(http, admin, design(), service, roles=["site"])
+    expect(trial.randomize("Before"), 201)
+    sealed, outage = seal(trial, 1), service.sources.now()
+    for answer in (None, False):
+        assert expect(trial.randomize("Q", no_envelope=answer), 422)["errors"][0]["field"] == "no_envelope"
+    expect(trial.randomize("Before"), 200)
+    expect(trial.randomize("S", role="south"), 201)
+    expect(trial.randomize("R", no_envelope=True), 201)
+    expect(enter(trial, "Q", outage, "statistician", envelope=1, eligible=True, consent=True), 201)
+    assert expect(trial.randomize("q", "severe"), 200)["arm"] == sealed[0]["arm"]
+    expect(trial.randomize("After the last"), 201)
+
+
+def test_an_envelope_beside_a_drawn_allocation_goes_on_record(new_trial, service, work, tmp_path):
+    trial = new_trial(design(blinding="double"), activate=False)
+    trial.supply(20, "north")
+    expect(trial.post("statistician", "/activate"), 200)
+    sealed, before = seal(trial, 2), service.sources.now()
+    trial.enrol(2, "severe")
+    for number, (name, moment) in enumerate({"P0": before, "P1": service.sources.now()}.items(), 1):
+        answer = expect(enter(trial, name, moment, envelope=number), 201)
+        assert (answer["number"], answer["randomized_twice"]) == (number, True)
+        assert expect(enter(trial, name, moment, envelope=number), 200) == answer
+    assert [each["participant"] for each in trial.read("/envelopes")["items"]] == ["P0", "P1"]
+    assert ["excluded" in each["detail"] for each in trial.read("/alerts")["items"]] == [True, False]
+    about = {"participant": "P0", "reason": "Anaphylaxis"}
+    revealed = expect(trial.post("investigator", "/emergency-unblindings", about), 201)
+    assert (revealed["arm"], revealed["envelopes"][0]["arm"]) == (trial.arms["P0"], sealed[0]["arm"])
+    event = expect(trial.get("coordinator", "/events"), 200)["items"][0]
+    assert "zz" not in str(event)
+    expect(trial.post("site", "/retractions", about | {"event": event["entry"]}), 409)
+    trial.report({"participant": "P0", "value": 1}, {"participant": "P1", "value": 0})
+    trial.request()
+    work()
+    counts = trial.read("/analyses/1")["counts"]
+    assert [sum(row[name] for row in counts) for name in ("observed", "events", "missing")] == [1, 0, 1]
+    further = expect(trial.post("site", "/kits/replacements", about | {"after": sealed[0]["kit"]}), 201)
+    assert trial.kits[further["kit"]] == sealed[0]["arm"] != trial.arms["P0"]
+    verified(download(trial, tmp_path))
+
+
+@one_database
+@pytest.mark.parametrize("cause", ["a rule", "a pause", "an amendment", "its limit"])
+def test_the_unblinded_are_alerted_when_envelopes_may_hold_a_closed_arm(new_trial, work, cause, tmp_path):
+    arms = [*design()["arms"][:2], {"id": POOR, **({"max_participants": 2} if cause == "its limit" else {})}]
+    document, why, lengths = design(arms=arms, rules=[INFERIOR]), {"reason": "Harm"}, []
+    for name in ("without", "with"):
+        trial = new_trial(document, name=name)
+        sealed = seal(trial, 3) if name == "with" else []
+        if cause == "a pause":
+            expect(trial.post("dsmb", "/pauses", why | {"arm": POOR}), 201)
+        elif cause == "an amendment":
+            expect(trial.post("statistician", "/amendments", why | {"design": document, "close": [POOR]}), 201)
+        else:
+            trial.play(60 if cause == "a rule" else 20, {CONTROL: 0.2, GOOD: 0.2, POOR: 0.95})
+            work()
+        alerts = [each["detail"] for each in trial.read("/alerts")["items"] if "envelopes" in each["detail"]]
+        assert [each.count("at north") * each.count(f"everybody: {POOR}.") for each in alerts] == [1] * bool(sealed)
+        lengths.append(len(expect(trial.get("auditor", "/audit", limit=1000), 200)["items"]) - len(sealed))
+    assert lengths[0] == lengths[1], "a blinded reader cannot count the alert"
+    verified(download(trial, tmp_path))
+
+
+@one_database
+def test_an_envelope_that_was_opened_before_its_recall_is_entered_and_a_likely_duplicate_is_named(trial, service):
+    sealed, outage, ann = seal(trial, 2), service.sources.now(), {"initials": "AB", "born": "1970-01-31"}
+    expect(trial.randomize("Online", identity=ann), 201)
+    expect(trial.post("statistician", "/envelopes/recall", {"site": "north", "reason": "An arm closed"}), 200)
+    expect(enter(trial, "Q", outage, envelope=1, identity=ann), 201)
+    assert trial.read("/allocations")["items"][1]["arm"] == sealed[0]["arm"]
+    assert [each["detail"] for each in trial.read("/alerts")["items"]] == ["Q has the same `identity` as Online."]

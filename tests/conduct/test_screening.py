@@ -5,6 +5,7 @@ from tests.api.fixtures import one_database
 from tests.conduct.exports import Copy, download
 from tests.dose.designs import crm
 from tests.dose.test_live import RECEIVED
+from tests.edc.files import upload
 
 
 def blinded_text(trial, folder):
@@ -50,3 +51,6 @@ def test_the_dose_that_was_received_is_kept_from_blinded_readers(new_trial, tmp_
     assert trial.report({"participant": "P0", "endpoint": "given", "value": 10})["accepted"] == 1
     assert "'given'" not in blinded_text(trial, tmp_path)
     assert '"given"' in trial.get("site", "/history", participant="P0").text
+    refused = upload(trial, "participant,given\nP0,10.5 mg\n")["refused"]
+    assert "10.5 mg" in refused[0]["cause"]
+    assert "10.5 mg" not in expect(trial.get("coordinator", "/imports/1"), 200)["refused"][0]["cause"]

@@ -20,6 +20,7 @@ from app.infra.settings import Settings
 from tests.api.client import CONTROL, GOOD, POOR, SUPERIOR, Trial, design, expect
 from tests.api.people import PASSWORD, LiveTrial
 from tests.conduct.exports import Copy, after_edit, download, verified
+from tests.reports.reading import html_text
 from tests.servers import wait_until
 from tests.service.deployments import deployed
 
@@ -173,6 +174,7 @@ def interim(trial):
     for role in ("admin", "coordinator", "auditor"):
         expect(trial.get(role, "/analyses/1"), 403)
     assert expect(trial.get("dsmb", "/analyses/1"), 200)["cut_hash"] == look["cut_hash"]
+    meeting(trial)
     expect(trial.post("dsmb", "/analyses/1/approve"), 403)
     released = expect(trial.sign("dsmb", "/analyses/1/approve"), 200)
     assert trial.table() == {row["arm"]: row["probability"] for row in look["allocation"]} != before
@@ -182,6 +184,18 @@ def interim(trial):
     recheck = trial.finished(f"/rechecks/{expect(trial.post('statistician', '/rechecks'), 202)['id']}")
     assert (recheck["changed"], recheck["looks"][0]["corrected_participants"]) == (False, [first["participant"]])
     assert trial.read("/analyses/1") == released
+
+
+def meeting(trial):
+    """Both reports are of one cut, and only the open one reaches a blinded reader."""
+    for kind in ("open", "closed"):
+        expect(trial.post("statistician", "/reports", {"kind": kind}), 202)
+    assert trial.finished("/reports/1")["cut_at"] == trial.finished("/reports/2")["cut_at"]
+    opened, closed = trial.get("coordinator", "/reports/1/html").text, trial.get("dsmb", "/reports/2/html").text
+    assert all("analysed for death 30 pending 5 missing 2" in html_text(each) for each in (opened, closed))
+    assert (GOOD in opened, GOOD in closed) == (False, True)
+    assert trial.get("dsmb", "/reports/2/pdf").content.startswith(b"%PDF")
+    expect(trial.get("coordinator", "/reports/2/html"), 404)
 
 
 def override_and_amend(trial):

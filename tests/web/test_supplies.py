@@ -38,6 +38,21 @@ def test_an_envelope_is_recorded_once_at_the_site_s_own_time(trial):
     assert "Envelopes recalled: 2" in statistician.fill("envelopes/recall", WHY | {"site": "north"})
 
 
+def test_a_site_with_envelopes_is_asked_about_them_and_one_that_it_forgot_is_shown(trial):
+    statistician, investigator = readers(trial, "statistician", "investigator")
+    statistician.fill("envelopes/new", {"site": "north", "count": "1"})
+    investigator.fill("randomize", {"participant": "E1", "factors.severity": "severe"})
+    ticks = {"eligible": "yes", "consent": "yes"}
+    assert "no envelope was opened" in investigator.send(ticks, status=422)[0]
+    investigator.send(ticks | {"no_envelope": "yes"})
+    investigator.send()
+    ok(trial.post("statistician", "/clock", {"advance_days": 2}))
+    paper = PAPER | {"participant": "e1", "envelope": "1", "randomized_at": "2030-01-02", "time": "09:00"}
+    assert "randomized here too" in investigator.fill("envelopes/entry", paper)
+    assert "An envelope was opened too" in investigator.open("participant?participant=e1")
+    assert "Envelope 1 was opened too" in investigator.fill("emergency", WHY | {"participant": "e1"})
+
+
 def test_a_site_sees_and_ends_only_its_own_shortages(trial):
     statistician, pharmacist, coordinator = readers(trial, "statistician", "pharmacist", "coordinator")
     statistician.fill("shortages/new", WHY | {"site": "south", "arm": POOR})

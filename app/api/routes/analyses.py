@@ -3,11 +3,11 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from fastapi import Path, Response
+from fastapi import Response
 from pydantic import BaseModel, Field, StrictBool
 from sqlalchemy import select
 
-from app.api.calls import MAX_KEY, After, Answer, Call, Limit, Page, allow, router
+from app.api.calls import After, Answer, Call, JobStatus, Key, Limit, Page, allow, router
 from app.conduct import analyses, releases, tables
 from app.conduct.inputs import Input, Reason, Reasoned
 from app.conduct.listings import page
@@ -16,7 +16,6 @@ from app.conduct.signatures import Signature, Signed
 from app.errors import InputError, Problem
 
 routes = router("Analyses")
-AnalysisId = Annotated[int, Path(ge=1, le=MAX_KEY)]
 Analyst = Annotated[Call, allow(Permission.ANALYSE)]
 Reader = Annotated[Call, allow(Permission.VIEW_RESULTS)]
 Reviewer = Annotated[Call, allow(Permission.REVIEW)]
@@ -48,7 +47,7 @@ class Queued(Answer):
 class ListedAnalysis(BaseModel):
     id: int
     kind: Literal["preview", "follow_up", "planned", "final", "unplanned", "deviation"]
-    status: Literal["queued", "running", "done", "failed"]
+    status: JobStatus
     review: analyses.Stage | None
     reason: str | None
     cut_counter: int
@@ -110,7 +109,7 @@ class Probabilities(Standing, Answer):
 class Alert(BaseModel):
     entry: int
     at: datetime
-    kind: Literal["decision", "review", "query", "failure", "stock"]
+    kind: Literal["decision", "review", "query", "failure", "stock", "envelopes", "duplicate"]
     analysis: int | None
     detail: str
 
@@ -138,32 +137,32 @@ def list_analyses(call: Reader, after: After = None, limit: Limit = 100) -> Resp
 
 
 @routes.get("/trials/{trial}/analyses/{analysis}", response_model=Analysis)
-def get_analysis(call: Reader, analysis: AnalysisId) -> Response:
+def get_analysis(call: Reader, analysis: Key) -> Response:
     return call.answer(Analysis, analyses.describe(call.service, call.trial, analysis))
 
 
 @routes.post("/trials/{trial}/analyses/{analysis}/rerun", status_code=202, response_model=Queued)
-def rerun_analysis(call: Analyst, analysis: AnalysisId) -> Response:
+def rerun_analysis(call: Analyst, analysis: Key) -> Response:
     """Run it again on the same cut. A look that is held goes on if the new run passes; nothing else changes."""
     analyses.request_rerun(call.service, actor=call.actor, trial=call.trial, analysis=analysis)
     return call.answer(Queued, {"id": analysis}, 202)
 
 
 @routes.post("/trials/{trial}/analyses/{analysis}/approve", response_model=Analysis)
-def approve_analysis(call: Reviewer, analysis: AnalysisId, body: Approval) -> Response:
+def approve_analysis(call: Reviewer, analysis: Key, body: Approval) -> Response:
     releases.approve(call.service, actor=call.signer(body), trial=call.trial, analysis=analysis, reason=body.reason)
     return get_analysis(call, analysis)
 
 
 @routes.post("/trials/{trial}/analyses/{analysis}/clear", response_model=Analysis)
-def clear_analysis(call: Analyst, analysis: AnalysisId, body: Reasoned) -> Response:
+def clear_analysis(call: Analyst, analysis: Key, body: Reasoned) -> Response:
     """Lift a plausibility hold."""
     releases.clear(call.service, actor=call.actor, trial=call.trial, analysis=analysis, reason=body.reason)
     return get_analysis(call, analysis)
 
 
 @routes.post("/trials/{trial}/analyses/{analysis}/reject", response_model=Analysis)
-def reject_analysis(call: Reviewer, analysis: AnalysisId, body: Reasoned) -> Response:
+def reject_analysis(call: Reviewer, analysis: Key, body: Reasoned) -> Response:
     releases.reject(call.service, actor=call.actor, trial=call.trial, analysis=analysis, reason=body.reason)
     return get_analysis(call, analysis)
 

@@ -3,10 +3,10 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from fastapi import Depends, Path, Query, Response
+from fastapi import Depends, Query, Response
 from pydantic import BaseModel, Field
 
-from app.api.calls import MAX_KEY, After, Answer, Call, Limit, Page, allow, router
+from app.api.calls import After, Answer, Call, Key, Limit, Page, allow, router
 from app.conduct import checkpoints, knowledge, review, signatures, verification
 from app.conduct.checkpoints import Checkpoint
 from app.conduct.inputs import Input, Name, Reason, Time
@@ -177,7 +177,7 @@ def report_disclosure(call: Annotated[Call, allow(Permission.REPORT_DISCLOSURE)]
 @routes.post("/trials/{trial}/disclosures/{disclosure}/assessment", response_model=Disclosure)
 def assess_disclosure(
     call: Annotated[Call, allow(Permission.REVIEW)],
-    disclosure: Annotated[int, Path(ge=1, le=MAX_KEY)],
+    disclosure: Key,
     body: Assessment,
 ) -> Response:
     row = knowledge.assess_disclosure(

@@ -1,12 +1,12 @@
 """Priors from earlier evidence, meta-analyses, and analyses under other priors."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from fastapi import Path, Response
+from fastapi import Response
 from pydantic import BaseModel, Field
 
-from app.api.calls import MAX_KEY, After, Answer, Call, Limit, Page, allow, router
+from app.api.calls import After, Answer, Call, JobStatus, Key, Limit, Page, allow, router
 from app.api.routes.analyses import Queued, Reader
 from app.conduct import calculations, tables
 from app.conduct.listings import page
@@ -19,7 +19,7 @@ class ListedCalculation(BaseModel):
     id: int
     at: datetime
     method: str
-    status: Literal["queued", "running", "done", "failed"]
+    status: JobStatus
 
 
 class CalculationResult(ListedCalculation, Answer):
@@ -45,6 +45,6 @@ def list_calculations(call: Reader, after: After = None, limit: Limit = 100) -> 
 
 
 @routes.get("/trials/{trial}/calculations/{calculation}", response_model=CalculationResult)
-def get_calculation(call: Reader, calculation: Annotated[int, Path(ge=1, le=MAX_KEY)]) -> Response:
+def get_calculation(call: Reader, calculation: Key) -> Response:
     with call.service.database.read() as connection:
         return call.answer(CalculationResult, calculations.find(connection, call.trial, calculation))

@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import Response
 from pydantic import BaseModel, Field
 
-from app.api.calls import MAX_KEY, Answer, Call, allow, router
+from app.api.calls import Answer, Call, allow, router
 from app.conduct import doses
-from app.conduct.inputs import Name, Reasoned
+from app.conduct.inputs import Name, Number, Reasoned
 from app.conduct.roles import Permission
 from app.conduct.signatures import Signed
 
@@ -39,7 +39,7 @@ class Doses(Answer):
 
 class LowerDose(Reasoned, Signed):
     arm: Name
-    analysis: int | None = Field(None, strict=True, ge=1, le=MAX_KEY, description="A look to approve in the same step")
+    analysis: Number | None = Field(None, description="A look to approve in the same step")
 
 
 @routes.get("/trials/{trial}/doses", response_model=Doses)

@@ -4,12 +4,12 @@ import tempfile
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
-from fastapi import HTTPException, Path, Query, Request, Response
+from fastapi import HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 from sqlalchemy import select
 
-from app.api.calls import MAX_KEY, After, Answer, Call, Limit, Page, allow, router
+from app.api.calls import MAX_KEY, After, Answer, Call, JobStatus, Key, Limit, Page, allow, router
 from app.conduct.listings import page
 from app.conduct.roles import Permission
 from app.conduct.tables import edc
@@ -69,7 +69,7 @@ class ListedImport(BaseModel):
     sender: str
     received_at: datetime
     dry_run: bool
-    status: Literal["queued", "running", "done", "failed"]
+    status: JobStatus
     error: str | None
     as_of: datetime | None
     counts: Counts | None
@@ -144,7 +144,7 @@ def list_imports(call: Reader, after: After = None, limit: Limit = 100) -> Respo
 
 
 @routes.get("/trials/{trial}/imports/{number}", response_model=Import)
-def get_import(call: Reader, number: Annotated[int, Path(ge=1, le=MAX_KEY)]) -> Response:
+def get_import(call: Reader, number: Key) -> Response:
     return call.answer(Import, imports.describe(call.service, actor=call.actor, trial=call.trial, number=number))
 
 

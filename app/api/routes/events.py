@@ -76,6 +76,7 @@ class Revealed(Answer):
     participant: str
     arm: str
     assignments: list[dict[str, Any]]
+    envelopes: list[dict[str, Any]] = Field(description="Any that were opened besides, whose arms they may have had")
     at: datetime
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from typing import IO, Annotated, Any, Literal
+from typing import IO, Annotated, Any
 
-from fastapi import Path, Response
+from fastapi import Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
-from app.api.calls import MAX_KEY, Answer, Call, allow, router
+from app.api.calls import Answer, Call, JobStatus, Key, allow, router
 from app.api.routes.analyses import Queued
 from app.conduct import exports, rechecks
 from app.conduct.roles import Permission
@@ -18,7 +18,7 @@ routes = router("Audit")
 
 class Recheck(Answer):
     id: int
-    status: Literal["queued", "running", "done", "failed"]
+    status: JobStatus
     at: datetime | None = None
     cut_counter: int | None = None
     changed: bool | None = Field(None, description="Whether any look would have decided otherwise")
@@ -41,9 +41,7 @@ def request_recheck(call: Annotated[Call, allow(Permission.ANALYSE)]) -> Respons
 
 
 @routes.get("/trials/{trial}/rechecks/{recheck}", response_model=Recheck)
-def get_recheck(
-    call: Annotated[Call, allow(Permission.VIEW_RESULTS)], recheck: Annotated[int, Path(ge=1, le=MAX_KEY)]
-) -> Response:
+def get_recheck(call: Annotated[Call, allow(Permission.VIEW_RESULTS)], recheck: Key) -> Response:
     return call.answer(Recheck, rechecks.describe(call.service, call.trial, recheck))
 
 

@@ -3,11 +3,11 @@
 from datetime import datetime
 from typing import Annotated
 
-from fastapi import Path, Response
+from fastapi import Response
 from pydantic import BaseModel, Field
 from sqlalchemy import select
 
-from app.api.calls import MAX_KEY, After, AfterId, Answer, Call, Limit, Page, allow, router
+from app.api.calls import After, AfterId, Answer, Call, Key, Limit, Page, allow, router
 from app.conduct import notices, webhooks
 from app.conduct.inputs import Input, Reason, Reasoned
 from app.conduct.listings import page
@@ -57,7 +57,7 @@ def list_webhooks(call: Admin, after: After = None, limit: Limit = 100) -> Respo
 
 
 @routes.post("/trials/{trial}/webhooks/{webhook}/remove", response_model=Webhook)
-def remove_webhook(call: Admin, webhook: Annotated[int, Path(ge=1, le=MAX_KEY)], body: Reasoned) -> Response:
+def remove_webhook(call: Admin, webhook: Key, body: Reasoned) -> Response:
     row = webhooks.remove_webhook(call.service, actor=call.actor, trial=call.trial, webhook=webhook, reason=body.reason)
     return call.answer(Webhook, row)
 

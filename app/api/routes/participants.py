@@ -26,6 +26,9 @@ class Randomization(Input):
     line: int | None = Field(None, strict=True)
     eligible: StrictBool | None = Field(None, description="Must be true in a live trial")
     consent: StrictBool | None = Field(None, description="Must be true in a live trial")
+    no_envelope: StrictBool | None = Field(
+        None, description="None was opened for this participant. Must be true at a live site that has sealed envelopes"
+    )
     identity: Identity | None = None
     not_a_duplicate: Reason | None = Field(None, description="After a warning: how you know that it is another person")
 
@@ -52,6 +55,7 @@ class Entered(Answer):
     participant: str
     number: int
     randomized_at: datetime
+    randomized_twice: bool = Field(False, description="The service had randomized them too, and this is its allocation")
 
 
 class ListedAllocation(BaseModel):

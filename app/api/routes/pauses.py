@@ -3,10 +3,10 @@
 from datetime import datetime
 from typing import Annotated
 
-from fastapi import Path, Response
+from fastapi import Response
 from pydantic import BaseModel, Field
 
-from app.api.calls import MAX_KEY, After, Answer, Call, Limit, Page, allow, router
+from app.api.calls import After, Answer, Call, Key, Limit, Page, allow, router
 from app.conduct import pauses, tables
 from app.conduct.inputs import Id, Name, Reasoned, Time
 from app.conduct.listings import page
@@ -14,7 +14,6 @@ from app.conduct.roles import Permission
 from app.conduct.signatures import Signed
 
 routes = router("Pauses")
-Entry = Annotated[int, Path(ge=1, le=MAX_KEY)]
 Handler = Annotated[Call, allow(Permission.HANDLE_KITS)]
 
 
@@ -65,7 +64,7 @@ def list_pauses(
 
 
 @routes.post("/trials/{trial}/pauses/{pause}/resume", response_model=Pause)
-def resume(call: Annotated[Call, allow(Permission.REVIEW)], pause: Entry, body: Resumption) -> Response:
+def resume(call: Annotated[Call, allow(Permission.REVIEW)], pause: Key, body: Resumption) -> Response:
     actor = call.signer(body)
     row = pauses.lift(call.service, actor=actor, trial=call.trial, kind="safety", entry=pause, reason=body.reason)
     return call.answer(Pause, row)
@@ -79,7 +78,7 @@ def mark_unavailable(call: Handler, body: Shortage) -> Response:
 
 
 @routes.post("/trials/{trial}/shortages/{shortage}/end", response_model=Pause)
-def end_shortage(call: Handler, shortage: Entry, body: Reasoned) -> Response:
+def end_shortage(call: Handler, shortage: Key, body: Reasoned) -> Response:
     row = pauses.lift(
         call.service, actor=call.actor, trial=call.trial, kind="stock", entry=shortage, reason=body.reason
     )

@@ -1,16 +1,14 @@
 """A trial's connection to REDCap."""
 
-import re
 from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import Request, Response
 from pydantic import BaseModel, ConfigDict, Field, StrictBool
 
-from app.api.calls import Answer, Call, allow, public, router
+from app.api.calls import Answer, Call, allow, public, router, trial_of
 from app.api.routes.edc import Counts, Findings
-from app.conduct.errors import NotFoundError
-from app.conduct.inputs import ID_PATTERN, Input, Reasoned
+from app.conduct.inputs import Input, Reasoned
 from app.conduct.roles import Permission
 from app.edc.redcap import connections
 
@@ -91,6 +89,4 @@ def disconnect_redcap(call: Owner, body: Reasoned) -> Response:
     ],
 )
 def redcap_trigger(request: Request, secret: str) -> None:
-    if not re.fullmatch(ID_PATTERN, trial := request.path_params["trial"]):
-        raise NotFoundError("That is not a trial's id.")
-    connections.notice(request.app.state.service, trial, secret)
+    connections.notice(request.app.state.service, trial_of(request) or "", secret)

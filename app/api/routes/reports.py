@@ -1,22 +1,20 @@
 """Reports. A blinded reader is shown the open ones only."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated
 
-from fastapi import Path, Response
+from fastapi import Response
 from pydantic import BaseModel, Field, StrictBool
 
-from app.api.calls import MAX_KEY, After, Answer, Call, Limit, Page, allow, router
+from app.api.calls import After, Answer, Call, JobStatus, Key, Limit, Page, allow, router
 from app.api.routes.analyses import Queued
-from app.conduct.inputs import Input
+from app.conduct.inputs import Input, Number
 from app.conduct.listings import page
 from app.conduct.roles import Permission
 from app.conduct.tables import reports
 from app.reports import archive
 
 routes = router("Reports")
-ReportId = Annotated[int, Path(ge=1, le=MAX_KEY)]
-Number = Annotated[int, Field(strict=True, ge=1, le=MAX_KEY)]
 Reader = Annotated[Call, allow(Permission.VIEW_OPEN_REPORTS)]
 
 
@@ -34,7 +32,7 @@ class ListedReport(BaseModel):
     id: int
     kind: archive.Kind
     at: datetime
-    status: Literal["queued", "running", "done", "failed"]
+    status: JobStatus
     cut_at: datetime | None
     hashes: dict[str, str] | None = Field(description="The SHA-256 of each file, once they are written")
     analysis: int | None = None
@@ -70,14 +68,14 @@ def get_report_codes(call: Annotated[Call, allow(Permission.VIEW_RESULTS)]) -> R
 
 
 @routes.get("/trials/{trial}/reports/{report}", response_model=Report)
-def get_report(call: Reader, report: ReportId) -> Response:
+def get_report(call: Reader, report: Key) -> Response:
     return call.answer(Report, archive.describe(call.service, actor=call.actor, trial=call.trial, report=report))
 
 
 @routes.get(
     "/trials/{trial}/reports/{report}/html", response_class=Response, responses={200: {"content": {"text/html": {}}}}
 )
-def get_report_html(call: Reader, report: ReportId) -> Response:
+def get_report_html(call: Reader, report: Key) -> Response:
     return report_file(call, report, "html")
 
 
@@ -86,7 +84,7 @@ def get_report_html(call: Reader, report: ReportId) -> Response:
     response_class=Response,
     responses={200: {"content": {"application/pdf": {}}}},
 )
-def get_report_pdf(call: Reader, report: ReportId) -> Response:
+def get_report_pdf(call: Reader, report: Key) -> Response:
     return report_file(call, report, "pdf")
 
 

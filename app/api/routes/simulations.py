@@ -3,11 +3,11 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from fastapi import Path, Response
+from fastapi import Response
 from pydantic import BaseModel, Field, StrictBool, StrictInt
 from sqlalchemy import select
 
-from app.api.calls import MAX_KEY, After, Answer, Call, Limit, Page, allow, router
+from app.api.calls import After, Answer, Call, Key, Limit, Page, allow, router
 from app.api.routes.analyses import Queued, Reader, Rows
 from app.conduct import simulations, tables
 from app.conduct.inputs import Input
@@ -15,7 +15,6 @@ from app.conduct.listings import page
 from app.conduct.roles import Permission
 
 routes = router("Simulations")
-SimulationId = Annotated[int, Path(ge=1, le=MAX_KEY)]
 Simulator = Annotated[Call, allow(Permission.SIMULATE)]
 
 
@@ -65,11 +64,11 @@ def list_simulations(call: Reader, after: After = None, limit: Limit = 100) -> R
 
 
 @routes.get("/trials/{trial}/simulations/{simulation}", response_model=Simulation)
-def get_simulation(call: Reader, simulation: SimulationId) -> Response:
+def get_simulation(call: Reader, simulation: Key) -> Response:
     return call.answer(Simulation, simulations.describe(call.service, call.trial, simulation))
 
 
 @routes.post("/trials/{trial}/simulations/{simulation}/cancel", response_model=Simulation)
-def cancel_simulation(call: Simulator, simulation: SimulationId) -> Response:
+def cancel_simulation(call: Simulator, simulation: Key) -> Response:
     simulations.cancel(call.service, actor=call.actor, trial=call.trial, simulation=simulation)
     return get_simulation(call, simulation)

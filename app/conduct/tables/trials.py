@@ -29,7 +29,7 @@ trials = Table(
     required("participants", Integer),
     required("outcomes", Integer),
     required("by_arm", Document),
-    required("conditions", Integer),  # The last entry that changed a site or a pause.
+    required("conditions", Integer),  # The last entry that changed a site, a pause or an envelope.
     Column("backdated_at", Moment),  # When an allocation was last entered after the fact.
     # The scheduler's note: at this counter, no look was due before this time.
     required("checked_counter", Integer),

@@ -1,17 +1,17 @@
 """Setting a connection up, hearing its trigger, and deciding when to pull."""
 
-import secrets
 from datetime import UTC, datetime, timedelta
-from hashlib import sha256
 from typing import Any
 
 from sqlalchemy import select
 
 from app.conduct import jobs, tables
+from app.conduct.access import digest, mint
 from app.conduct.errors import NotFoundError
 from app.conduct.history import changing
 from app.conduct.in_force import design_of
 from app.conduct.roles import SCHEDULER, Actor
+from app.conduct.screening import Screen
 from app.conduct.service import Service
 from app.conduct.tables.edc import redcap
 from app.edc.delivery import without_values
@@ -23,7 +23,7 @@ LEAST_GAP = timedelta(seconds=3)
 
 def connect(service: Service, *, actor: Actor, trial: str, document: object, token: str) -> str:
     """Replaces any earlier connection, so that its token goes to no new address. Returns the trigger's secret."""
-    secret = secrets.token_urlsafe(32)
+    secret, hashed = mint("")
     with changing(service, trial, actor) as history:
         design = design_of(history.connection, trial, history.trial["design_version"])
         settings = parse_settings(document, design, test=history.trial["mode"] == "test").document
@@ -31,7 +31,7 @@ def connect(service: Service, *, actor: Actor, trial: str, document: object, tok
         # A pull that is under way keeps its place, so that two never run at once.
         job = history.connection.scalar(select(redcap.c.job).filter_by(trial=trial))
         row = dict.fromkeys(redcap.c.keys()) | {"trial": trial, "settings": settings, "noticed": False, "job": job}
-        row |= {"token": service.key.encrypt(token.encode()).decode(), "trigger_hash": _digest(secret)}
+        row |= {"token": service.key.encrypt(token.encode()).decode(), "trigger_hash": hashed}
         history.connection.execute(service.database.upsert(redcap), row | {"next_pull": datetime.now(UTC)})
     service.broker.wake()
     return secret
@@ -47,21 +47,21 @@ def disconnect(service: Service, *, actor: Actor, trial: str, reason: str) -> No
 def status(service: Service, *, actor: Actor, trial: str) -> dict[str, Any]:
     with service.database.read() as connection:
         query = select(redcap, tables.jobs.c.status).outerjoin_from(redcap, tables.jobs).where(redcap.c.trial == trial)
-        row = connection.execute(query).mappings().first()
+        row, screen = connection.execute(query).mappings().first(), Screen.of(connection, actor, trial)
     if row is None:
         raise _none()
     found = {name: row[name] for name in ("settings", "pulled_at", "reconciled_at", "next_pull", "error")}
     if row["status"] == "failed":
         found["error"] = "The last pull failed in the service. Its log says where."
     for name in ("last_pull", "reconciliation"):
-        found[name] = row[name] and (row[name] if actor.unblinded else without_values(row[name]))
+        found[name] = row[name] and (row[name] if actor.unblinded else without_values(row[name], screen))
     return found | {"pulling": row["noticed"] or row["status"] in ("queued", "running")}
 
 
 def notice(service: Service, trial: str, secret: str) -> None:
     """REDCap says that a form was saved. Nothing else in the notice is read, since anybody could have written it."""
     with service.database.read() as connection:
-        noticed = connection.scalar(select(redcap.c.noticed).filter_by(trial=trial, trigger_hash=_digest(secret)))
+        noticed = connection.scalar(select(redcap.c.noticed).filter_by(trial=trial, trigger_hash=digest(secret)))
     if noticed is None:
         raise NotFoundError("There is no such trigger.")
     if not noticed:
@@ -98,10 +98,6 @@ def start_due_pulls(service: Service) -> None:
                 history.connection.execute(
                     redcap.update().filter_by(trial=trial), {"job": jobs.enqueue(history, "redcap")}
                 )
-
-
-def _digest(secret: str) -> str:
-    return sha256(secret.encode(errors="replace")).hexdigest()
 
 
 def _none() -> NotFoundError:

@@ -81,7 +81,7 @@ class Randomizer:
             raise InputError(Problem(f"the trial has no site {own.site!r}", "randomize.site"))
         sites = fields.read(fields.mapping.site, ids) if fields.mapping.site and ids else {}
         factors = values.factors(self.trial.design, fields)
-        answers = {"eligible": values.read(fields, own.eligible), "consent": values.read(fields, own.consent)}
+        answers = {what: values.read(fields, entry) for what, entry in own.confirmations.items()}
 
         def randomize(name: str) -> None:
             allocate(

@@ -22,9 +22,16 @@ class Randomize(Part):
     event: Text | None = Field(None, description="Of that form and of `write_to`, in a longitudinal project.")
     eligible: Entry = Field(description="Gives 1 for a participant who is eligible.")
     consent: Entry = Field(description="Gives 1 for a participant who has given consent.")
+    no_envelope: Entry | None = Field(
+        None, description="Gives 1 if no envelope was opened for them. A live site that has sealed ones needs it."
+    )
     site: Label | None = Field(None, description="For a project with one site. Otherwise the mapping gives the site.")
     write_to: Text = Field(description="The field for the arm or, in a double-blind trial, the kit.")
     codes: dict[Label, Text] = Field({}, description="What to write for each arm; by default its id.")
+
+    @property
+    def confirmations(self) -> dict[str, Entry]:
+        return {name: entry for name in ("eligible", "consent", "no_envelope") if (entry := getattr(self, name))}
 
     @property
     def status(self) -> Source:
@@ -53,7 +60,7 @@ class Settings(Part):
         """The part of the mapping that is used, and what else is read."""
         if not (own := self.randomize):
             return self.mapping.for_outcomes, []
-        return self.mapping.for_randomizing, [own.status, own.written, own.eligible, own.consent]
+        return self.mapping.for_randomizing, [own.status, own.written, *own.confirmations.values()]
 
 
 def parse_settings(raw: object, design: Design, *, test: bool) -> Settings:
@@ -84,7 +91,7 @@ def _randomizing(own: Randomize, mapping: Mapping, design: Design) -> Iterator[P
         yield Problem("this is required to randomize", f"mapping.factors.{name}")
     if bool(own.site) == bool(mapping.site):
         yield Problem("give either this, or the mapping's `site`", "randomize.site")
-    for name, entry in (("eligible", own.eligible), ("consent", own.consent)):
+    for name, entry in own.confirmations.items():
         if isinstance(entry, Source | Formula):
             yield from within(f"randomize.{name}", single_problems(entry, (), lambda value: flag(value, "it")))
         else:

@@ -18,6 +18,7 @@ RECENT_DAYS = 90
 EVENTS = {
     "in_error": "Randomized in error",
     "duplicate": "Randomized twice",
+    "envelope_opened": "Randomized by an envelope too",
     "factors_corrected": "Had a factor corrected",
     "withdrew_treatment": "Stopped treatment",
     "withdrew_follow_up": "Stopped follow-up",

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from fastapi import Response
 from sqlalchemy import select
 
-from app.api.calls import After
-from app.api.routes.analyses import AnalysisId, Remark
+from app.api.calls import After, Key
+from app.api.routes.analyses import Remark
 from app.conduct import analyses, pauses, releases, tables
 from app.conduct.errors import ConflictError
 from app.conduct.in_force import design_of
@@ -88,7 +88,7 @@ def new_analysis_page(visit: Analyst) -> Response:
 
 
 @routes.get("/analyses/{analysis}")
-def analysis_page(visit: Reader, analysis: AnalysisId) -> Response:
+def analysis_page(visit: Reader, analysis: Key) -> Response:
     found = _titled(analyses.describe(visit.service, visit.trial, analysis))
     shown: dict[str, Any] = {"found": found, "ran": "runs" in found}
     if shown["ran"]:
@@ -100,7 +100,7 @@ def analysis_page(visit: Reader, analysis: AnalysisId) -> Response:
 
 
 @routes.api_route("/analyses/{analysis}/approve", methods=FORM)
-def approve_page(visit: Reviewer, analysis: AnalysisId) -> Response:
+def approve_page(visit: Reviewer, analysis: Key) -> Response:
     def act(values: Values) -> Response:
         why = forms.checked(Remark, values).reason
         releases.approve(visit.service, actor=values["signer"], trial=visit.trial, analysis=analysis, reason=why)
@@ -112,21 +112,21 @@ def approve_page(visit: Reviewer, analysis: AnalysisId) -> Response:
 
 
 @routes.api_route("/analyses/{analysis}/reject", methods=FORM)
-def reject_page(visit: Reviewer, analysis: AnalysisId) -> Response:
+def reject_page(visit: Reviewer, analysis: Key) -> Response:
     intro = "The look counts as done. The present probabilities stay, and so does any safety pause."
     form = _review(visit, analysis, "Reject the release", "Reject", forms.reason(), intro=intro, danger=True)
     return forms.handle(visit, form, _with_reason(visit, analysis, releases.reject, "The release is rejected."))
 
 
 @routes.api_route("/analyses/{analysis}/clear", methods=FORM)
-def clear_page(visit: Analyst, analysis: AnalysisId) -> Response:
+def clear_page(visit: Analyst, analysis: Key) -> Response:
     intro = "The look then goes on as the design says, which may release it at once."
     form = _review(visit, analysis, "Clear the hold", "Clear", forms.reason("What did you find?"), intro=intro)
     return forms.handle(visit, form, _with_reason(visit, analysis, releases.clear, "The hold is cleared."))
 
 
 @routes.post("/analyses/{analysis}/rerun")
-def rerun_page(visit: Analyst, analysis: AnalysisId) -> Response:
+def rerun_page(visit: Analyst, analysis: Key) -> Response:
     analyses.request_rerun(visit.service, **visit.who, analysis=analysis)
     return visit.go(f"analyses/{analysis}")
 

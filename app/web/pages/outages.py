@@ -75,7 +75,9 @@ def entry_page(visit: Annotated[Visit, needs(Permission.ENTER_ALLOCATIONS)]) -> 
             raise InputError(Problem("the date and time must lie between the trial's opening and now", "randomized_at"))
         more = {"site": site, "randomized_at": moment, "factors": records.group(values, "factors")}
         row, _ = entries.enter(visit.service, **visit.who, entry=forms.checked(entries.Entry, values | more))
-        return visit.go("participant", "The allocation is on record.", participant=row["participant"])
+        twice = "The envelope is on record, but this participant was randomized here too. Tell the coordinator."
+        news = twice if row.get("randomized_twice") else "The allocation is on record."
+        return visit.go("participant", news, participant=row["participant"])
 
     given = [Field("envelope", "Envelope number", "whole")]
     if visit.design.blinding == "double":

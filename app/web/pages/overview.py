@@ -4,8 +4,9 @@ from typing import Annotated
 
 from fastapi import Response
 
+from app.api.calls import Key
 from app.api.routes.audit import NewDisclosure
-from app.api.routes.pauses import Entry, Order
+from app.api.routes.pauses import Order
 from app.api.routes.tokens import Training
 from app.conduct import grants, knowledge, pauses, tables
 from app.conduct.inputs import Reasoned
@@ -46,7 +47,7 @@ def pause_page(visit: Annotated[Visit, needs(Permission.PAUSE)]) -> Response:
 
 
 @routes.api_route("/pauses/{pause}/resume", methods=FORM)
-def resume_page(visit: Annotated[Visit, needs(Permission.REVIEW)], pause: Entry) -> Response:
+def resume_page(visit: Annotated[Visit, needs(Permission.REVIEW)], pause: Key) -> Response:
     def act(values: Values) -> Response:
         why = forms.checked(Reasoned, values).reason
         pauses.lift(visit.service, actor=values["signer"], trial=visit.trial, kind="safety", entry=pause, reason=why)

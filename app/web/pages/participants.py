@@ -30,6 +30,7 @@ _UNKNOWN = "The result cannot be obtained"
 EVENTS = {
     Kind.IN_ERROR: "Randomized in error",
     Kind.DUPLICATE: "A duplicate of another participant",
+    Kind.ENVELOPE_OPENED: "An envelope was opened too",
     Kind.FACTORS_CORRECTED: "Details corrected",
     Kind.WITHDREW_TREATMENT: "Withdrew from treatment",
     Kind.WITHDREW_FOLLOW_UP: "Withdrew from follow-up",
@@ -79,7 +80,7 @@ def participant_page(visit: Reader, participant: ParticipantId) -> Response:
         outcomes=list(_expected(visit, steps, rows[0]["randomized_at"])),
         steps=[step | {"what": _in_words(visit, step["record"])} for step in reversed(steps)],
         flags=list(dict.fromkeys(EVENTS[each["kind"]] for each in standing if each["kind"] != Kind.KIT_ISSUED)),
-        retractable={each["entry"] for each in standing if each["kind"] not in (Kind.UNBLINDED, Kind.KIT_ISSUED)},
+        retractable={each["entry"] for each in standing if Kind(each["kind"]).retractable},
     )
 
 

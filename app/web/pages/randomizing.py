@@ -7,7 +7,7 @@ from fastapi import Query, Response
 from starlette.datastructures import FormData
 
 from app.api.routes.participants import Randomization
-from app.conduct import allocations, regimens
+from app.conduct import allocations, envelopes, regimens
 from app.conduct.errors import ConflictError, LikelyDuplicateError
 from app.conduct.participant_history import history_of
 from app.conduct.roles import Permission
@@ -33,6 +33,10 @@ _CONFIRMATIONS = [
         missing="Confirm that consent has been given. If it has not, do not randomize the participant",
     ),
 ]  # fmt: skip
+_NO_ENVELOPE = Field(
+    "no_envelope", "No emergency envelope has been opened for this participant", "tick",
+    missing="Confirm that no envelope was opened. If one was, have it recorded, and do not randomize again",
+)  # fmt: skip
 
 
 @routes.api_route("/randomize", methods=FORM)
@@ -50,19 +54,21 @@ def details_page(visit: Randomizer, draft: Draft = "") -> Response:
 
 @routes.api_route("/randomize/eligibility", methods=FORM)
 def eligibility_page(visit: Randomizer, draft: Draft) -> Response:
-    def act(_: Values) -> Response:
-        return visit.go("randomize/check", draft=drafts.seal(visit, answers | {"confirmed": True}))
+    def act(values: Values) -> Response:
+        return visit.go("randomize/check", draft=drafts.seal(visit, answers | {"confirmed": values}))
 
     answers = drafts.unseal(visit, draft)
     facts = [("Participant ID", _read(visit, answers).participant)]
-    form = Form("Confirm eligibility and consent", "Continue", _CONFIRMATIONS, facts=facts, template="randomize")
+    sealed = envelopes.visible_to(visit.actor, visit.trial).filter_by(status=envelopes.SEALED)
+    fields = [*_CONFIRMATIONS, *(_NO_ENVELOPE for _ in visit.rows(sealed.limit(1)))]
+    form = Form("Confirm eligibility and consent", "Continue", fields, facts=facts, template="randomize")
     return forms.handle(visit, replace(form, context={"step": 2, "change": visit.url("randomize", draft=draft)}), act)
 
 
 @routes.api_route("/randomize/check", methods=FORM)
 def check_answers_page(visit: Randomizer, draft: Draft, alike: bool = False) -> Response:
     def act(values: Values) -> Response:
-        body = forms.checked(Randomization, dict(request) | values | {"eligible": True, "consent": True})
+        body = forms.checked(Randomization, dict(request) | values | dict.fromkeys(answers["confirmed"], True))
         try:
             row, _ = allocations.allocate(visit.service, **visit.who, **dict(body))
         except LikelyDuplicateError as error:

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import Response
 
-from app.api.calls import After
-from app.api.routes.reports import ReportId, ReportRequest, report_file
+from app.api.calls import After, Key
+from app.api.routes.reports import ReportRequest, report_file
 from app.conduct import tables
 from app.conduct.roles import Permission
 from app.reports import archive
@@ -75,10 +75,10 @@ def report_codes_page(visit: Annotated[Visit, needs(Permission.VIEW_RESULTS)]) -
 
 
 @routes.get("/reports/{report}/html")
-def report_page(visit: Reader, report: ReportId) -> Response:
+def report_page(visit: Reader, report: Key) -> Response:
     return report_file(visit, report, "html")
 
 
 @routes.get("/reports/{report}/pdf")
-def report_pdf(visit: Reader, report: ReportId) -> Response:
+def report_pdf(visit: Reader, report: Key) -> Response:
     return report_file(visit, report, "pdf")

@@ -7,7 +7,8 @@ from zoneinfo import ZoneInfo
 from fastapi import Response
 from sqlalchemy import Select, select
 
-from app.api.routes.pauses import Entry, Shortage
+from app.api.calls import Key
+from app.api.routes.pauses import Shortage
 from app.conduct import pauses, tables
 from app.conduct.errors import ForbiddenError
 from app.conduct.inputs import Reasoned
@@ -55,7 +56,7 @@ def new_shortage_page(visit: Handler) -> Response:
 
 
 @routes.api_route("/shortages/{shortage}/end", methods=FORM)
-def end_shortage_page(visit: Handler, shortage: Entry) -> Response:
+def end_shortage_page(visit: Handler, shortage: Key) -> Response:
     def act(values: Values) -> Response:
         why = forms.checked(Reasoned, values).reason
         pauses.lift(visit.service, **visit.who, kind="stock", entry=shortage, reason=why)

@@ -6,8 +6,7 @@ from fastapi import Query, Response
 from pydantic import Field
 from sqlalchemy import select
 
-from app.api.calls import MAX_KEY, After
-from app.api.routes.simulations import SimulationId
+from app.api.calls import MAX_KEY, After, Key
 from app.conduct import simulations, tables
 from app.conduct.roles import Permission
 from app.design import parse_design
@@ -49,7 +48,7 @@ def comparison_page(
 
 
 @routes.get("/simulations/{simulation}")
-def simulation_page(visit: Reader, simulation: SimulationId) -> Response:
+def simulation_page(visit: Reader, simulation: Key) -> Response:
     found, sections = simulations.describe(visit.service, visit.trial, simulation), []
     if found["status"] == "done":
         sections = list(simulation_report(parse_design(found["design"]), found, Origin()).sections)
@@ -57,6 +56,6 @@ def simulation_page(visit: Reader, simulation: SimulationId) -> Response:
 
 
 @routes.post("/simulations/{simulation}/cancel")
-def cancel_simulation_page(visit: Annotated[Visit, needs(Permission.SIMULATE)], simulation: SimulationId) -> Response:
+def cancel_simulation_page(visit: Annotated[Visit, needs(Permission.SIMULATE)], simulation: Key) -> Response:
     simulations.cancel(visit.service, **visit.who, simulation=simulation)
     return visit.go(f"simulations/{simulation}")
