@@ -21,12 +21,12 @@ class Drawn:
     def __init__(self, posterior: RegressionPosterior, shown: Bools) -> None:
         @cache
         def parameters(view: Standardised) -> Floats:
-            return np.asarray(view.parameters(view.fit.sampler.draws.x))
+            return np.asarray(view.parameters(view.fit.sampler.fewer.x))
 
         self._shape, self._sorted = (1, *shown.shape), {}
         for population, arm in np.argwhere(shown).tolist():
             if view := posterior.trials[0].view(population, 1 << arm, compared=False):
-                values, weights = parameters(view)[arm], view.fit.sampler.draws.weights.ravel()
+                values, weights = parameters(view)[arm], view.fit.sampler.fewer.weights.ravel()
                 order = values.argsort()
                 # A weight may be negative.
                 self._sorted[0, population, arm] = (

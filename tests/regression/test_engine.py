@@ -39,6 +39,23 @@ def test_the_stated_error_is_the_scatter_between_seeds(name):
     assert_agrees((values.mean(0), values.std(0) / 200**0.5), REFERENCE[name]["p"], REFERENCE[name]["error"])
 
 
+@pytest.mark.parametrize("rows", [1, 120], ids=["all weighed", "most unweighed"])
+def test_a_summary_from_a_share_of_the_draws_has_its_stated_error(rows):
+    events = np.bincount(np.arange(8) % rows, minlength=rows)
+    model = Model([independent(1, 10)], Logit(np.ones((rows, 1)), events, np.full(rows, 120 // rows)))
+    x = np.linspace(-12, 0, 100_001)
+    density = norm.pdf(x, 0, 10) * expit(x) ** 8 * expit(-x) ** 112
+    runs = []
+    for seed in range(100):
+        sampler = Sampler(model, np.random.default_rng(seed), 0.007)
+        sampler.extend(25)
+        assert sampler.fewer.weights.size < sampler.draws.weights.size * 0.7
+        runs.append(sampler.quantile(lambda x: x, 0.3))
+    values, errors = np.array(runs)[:, :, 0].T
+    assert values.std() / np.sqrt((errors**2).mean()) == pytest.approx(1, abs=4 / np.sqrt(2 * 100))
+    assert_agrees((values.mean(), values.std() / 10), np.interp(0.3, density.cumsum() / density.sum(), x))
+
+
 def test_seven_variance_components_agree_with_draws_from_the_prior():
     rng = np.random.default_rng(3)
     matrix = np.hstack([np.eye(3)[rng.integers(3, size=10)] for _ in range(7)])

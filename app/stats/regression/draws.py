@@ -49,6 +49,16 @@ class Draws:
         _, error = self.probability(values <= quantile[..., None])
         return quantile, (at(np.asarray(share + 2 * error)) - at(np.asarray(share - 2 * error))) / 4
 
+    def thinned(self, effective: float) -> "Draws":
+        """Evenly spaced pairs that are worth so many independent draws, or all if that would save little."""
+        members, groups = self.weights.shape
+        share = effective * np.vdot(self.weights, self.weights)
+        if members != 2 or not share < 0.7:
+            return self
+        kept = np.linspace(0, groups - 1, int(share * groups) + 1).astype(int)
+        weights = self.weights[:, kept]
+        return Draws(self.x[:, np.concatenate([kept, kept + groups])], weights / weights.sum())
+
 
 class Derived:
     """The values [value, draw] of one costly function of draws, computed only for the draws that are new."""

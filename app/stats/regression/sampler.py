@@ -41,6 +41,7 @@ class Sampler:
         self.keep = np.arange(len(model.mean)) if keep is None else keep
         self._wider: Reals | None = None
         self._widened: tuple[Draws, Draws] | None = None
+        self._thinned: tuple[Draws, Draws] | None = None
         self._retries = PRIOR_RETRIES * no_data
         with np.errstate(all="ignore"):
             self._start()
@@ -96,6 +97,15 @@ class Sampler:
         return self._widened[1]
 
     @property
+    def fewer(self) -> Draws:
+        """Enough for a median. A probability near a rule's threshold can need many times more than that."""
+        if self.precision >= FINE:
+            return self.draws
+        if self._thinned is None or self._thinned[0] is not self.draws:
+            self._thinned = self.draws, self.draws.thinned(0.3 / self.precision**2)
+        return self._thinned[1]
+
+    @property
     def diagnostics(self) -> Diagnostics:
         """Of the draws so far. Read them after the last estimate."""
         return self._source.diagnostics
@@ -118,11 +128,13 @@ class Sampler:
 
         It draws until each error is within the sampler's precision, or within what `wanted` asks for such values.
         """
+        draws = self.fewer
         while True:
-            value, error = self.draws.probability(event(self.draws.x))
+            value, error = draws.probability(event(draws.x))
             excess = float(np.max(error / (wanted(value) if wanted else self.precision), initial=0))
-            if not excess > 1 or not self.extend(excess**2):
+            if not excess > 1 or (draws is self.draws and not self.extend(excess**2)):
                 return value, error
+            draws = self.draws
 
     def quantile(self, statistic: Callable[[Reals], Reals], share: float) -> tuple[Reals, Reals]:
         """A quantile of the values [..., draw] that `statistic` finds in draws, and its error.
@@ -130,11 +142,13 @@ class Sampler:
         The probability below it is drawn to the sampler's precision, and in the tails, where draws are sparse, to as
         little as half that error.
         """
-        draws = self.draws
-        first = draws.quantile(statistic(draws.x), share)
-        wanted = self.precision * np.clip(4 * np.sqrt(share * (1 - share)), 0.5, 1)
+        draws, wanted = self.fewer, self.precision * np.clip(4 * np.sqrt(share * (1 - share)), 0.5, 1)
+        values = statistic(draws.x)
+        first = draws.quantile(values, share)
+        if np.max(draws.probability(values <= first[0][..., None])[1], initial=0) <= wanted:
+            return first
         self.probability(lambda x: statistic(x) <= first[0][..., None], lambda _: wanted)
-        return first if self.draws is draws else self.draws.quantile(statistic(self.draws.x), share)
+        return self.draws.quantile(statistic(self.draws.x), share)
 
     def sample(self, count: int, rng: np.random.Generator) -> Reals:
         """New, equally weighted draws of all coefficients, for prediction."""

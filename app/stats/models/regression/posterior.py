@@ -219,7 +219,7 @@ class RegressionPosterior:
     def _moment(self, order: int, question: Question, statistic: Statistic) -> Answer:
         """From as many draws as an upper quartile needs."""
         self._quantile(question, statistic, 0.75)
-        draws = question.view.fit.sampler.draws
+        draws = question.view.fit.sampler.fewer
         values = statistic(draws.x)
         mean = draws.average(values)
         return mean if order == 1 else draws.average((values - mean[0][:, None]) ** 2)
