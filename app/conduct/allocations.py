@@ -103,7 +103,8 @@ def allocations_of(history: History, participant: str) -> list[Record]:
 
 def are_of(participant: str) -> ColumnElement[bool]:
     """The condition for a participant's allocations, however the id is spelled."""
-    return allocations.c.participant_key == participant_key(participant)
+    # Every domain passes. Naming it keeps SQLite on the unique index when the query has a site too.
+    return (allocations.c.participant_key == participant_key(participant)) & (allocations.c.domain > "")
 
 
 def spelling(trial: str, participant: str) -> ScalarSelect[Any]:

@@ -5,12 +5,11 @@ from dataclasses import asdict, replace
 from importlib import metadata
 from typing import Any
 
-import orjson
-
 from app.conduct import cuts, jobs
 from app.conduct.analyses import Stage, find, runs_of, standing_run
 from app.conduct.history import Record, changing, read_trial
 from app.conduct.in_force import sites_of, state_of, version_of
+from app.conduct.records import as_json
 from app.conduct.releases import settle
 from app.conduct.roles import WORKER
 from app.conduct.service import Service
@@ -41,8 +40,7 @@ def run_analysis(service: Service, job: jobs.Job) -> None:
         precision = replace(precision, sampled=precision.sampled / 2) if earlier else precision
     data = data_of(version.design, cuts.participants(trial, version, sites, rows))
     proposal, results = single.analyse(version.design, state, data, look, seed, precision, rows.drawn, chart_rows)
-    results["flow"] = cuts.flow(version.design, rows)
-    results = orjson.loads(orjson.dumps(results, option=orjson.OPT_SERIALIZE_NUMPY))
+    results = as_json(results | {"flow": cuts.flow(version.design, rows)})
 
     with changing(service, job.trial, WORKER) as history:
         jobs.finish(history.connection, job)

@@ -45,6 +45,11 @@ def stored_records(connection: Connection, trial: str) -> Records:
     return read
 
 
+def as_json(results: Any) -> Any:
+    """As they will be read back once stored: without arrays or tuples, and with null for NaN."""
+    return orjson.loads(orjson.dumps(results, option=orjson.OPT_SERIALIZE_NUMPY))
+
+
 def parsed(text: str | bytes) -> Any:
     """Damaged JSON stays text, so that verification names its row."""
     try:

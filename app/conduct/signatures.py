@@ -14,7 +14,7 @@ from app.conduct.access import require_approved
 from app.conduct.credentials import Credentials
 from app.conduct.errors import ForbiddenError
 from app.conduct.history import History, Record
-from app.conduct.inputs import Input
+from app.conduct.inputs import Input, Reasoned
 from app.conduct.records import TABLES, Records
 from app.conduct.roles import Actor
 from app.conduct.service import Service
@@ -43,6 +43,10 @@ OPEN_MEANINGS = frozenset(
 
 class Signed(Input):
     signature: Credentials | None = Field(None, description="Required in a live trial")
+
+
+class SignedReason(Reasoned, Signed):
+    pass
 
 
 class Signature(BaseModel):

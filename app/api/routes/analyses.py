@@ -12,7 +12,7 @@ from app.conduct import analyses, releases, tables
 from app.conduct.inputs import Input, Reason, Reasoned
 from app.conduct.listings import page
 from app.conduct.roles import Permission
-from app.conduct.signatures import Signature, Signed
+from app.conduct.signatures import Signature, Signed, SignedReason
 from app.errors import InputError, Problem
 
 routes = router("Analyses")
@@ -27,10 +27,6 @@ class Remark(Input):
 
 
 class Approval(Remark, Signed):
-    pass
-
-
-class Reopening(Reasoned, Signed):
     pass
 
 
@@ -173,7 +169,7 @@ def get_probabilities(call: Reader) -> Response:
 
 
 @routes.post("/trials/{trial}/arms/{arm}/resume", response_model=Probabilities)
-def resume_arm(call: Annotated[Call, allow(Permission.CONDUCT_TRIAL)], arm: str, body: Reopening) -> Response:
+def resume_arm(call: Annotated[Call, allow(Permission.CONDUCT_TRIAL)], arm: str, body: SignedReason) -> Response:
     """Reopen an arm that a rule has paused."""
     releases.resume_arm(call.service, actor=call.signer(body), trial=call.trial, arm=arm, reason=body.reason)
     return get_probabilities(call)

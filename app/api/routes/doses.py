@@ -7,9 +7,9 @@ from pydantic import BaseModel, Field
 
 from app.api.calls import Answer, Call, allow, router
 from app.conduct import doses
-from app.conduct.inputs import Name, Number, Reasoned
+from app.conduct.inputs import Name, Number
 from app.conduct.roles import Permission
-from app.conduct.signatures import Signed
+from app.conduct.signatures import SignedReason
 
 routes = router("Dose escalation")
 
@@ -37,7 +37,7 @@ class Doses(Answer):
     history: str | None = Field(None, description="Those evaluable, as `equipoise pathways --history` takes them")
 
 
-class LowerDose(Reasoned, Signed):
+class LowerDose(SignedReason):
     arm: Name
     analysis: Number | None = Field(None, description="A look to approve in the same step")
 

@@ -11,7 +11,7 @@ from app.conduct import pauses, tables
 from app.conduct.inputs import Id, Name, Reasoned, Time
 from app.conduct.listings import page
 from app.conduct.roles import Permission
-from app.conduct.signatures import Signed
+from app.conduct.signatures import SignedReason
 
 routes = router("Pauses")
 Handler = Annotated[Call, allow(Permission.HANDLE_KITS)]
@@ -27,10 +27,6 @@ class Shortage(Reasoned):
     arm: Name
     starts_at: Time | None = None
     ends_at: Time | None = None
-
-
-class Resumption(Reasoned, Signed):
-    pass
 
 
 class ListedPause(BaseModel):
@@ -64,7 +60,7 @@ def list_pauses(
 
 
 @routes.post("/trials/{trial}/pauses/{pause}/resume", response_model=Pause)
-def resume(call: Annotated[Call, allow(Permission.REVIEW)], pause: Key, body: Resumption) -> Response:
+def resume(call: Annotated[Call, allow(Permission.REVIEW)], pause: Key, body: SignedReason) -> Response:
     actor = call.signer(body)
     row = pauses.lift(call.service, actor=actor, trial=call.trial, kind="safety", entry=pause, reason=body.reason)
     return call.answer(Pause, row)

@@ -12,7 +12,7 @@ from app.conduct import amendments, sites, tables, trials
 from app.conduct.inputs import Id, Input, Name, Number, Reasoned, Time
 from app.conduct.listings import page
 from app.conduct.roles import Permission
-from app.conduct.signatures import Signature, Signed, with_signatures
+from app.conduct.signatures import Signature, Signed, SignedReason, with_signatures
 
 routes = router("Trials")
 Domains = Annotated[list[Name] | None, Field(min_length=1, max_length=100)]
@@ -56,7 +56,7 @@ class DesignVersion(BaseModel):
     signatures: list[Signature]
 
 
-class Amendment(Reasoned, Signed):
+class Amendment(SignedReason):
     design: dict[str, Any]
     close: list[Name] = Field([], max_length=100, description="Arms that get no more participants")
     earlier_factors: dict[str, Any] = Field({}, description="Each new factor's value for those randomized without it")
