@@ -12,6 +12,7 @@ from collections.abc import Callable
 
 from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
+from sqlalchemy.exc import SQLAlchemyError
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.api.problems import problem
@@ -55,7 +56,11 @@ class LimitStrangers:
             return False
         if digest(secret) in self.issued:
             return True
-        async with self.look_ups:
-            if found := await run_in_threadpool(self.is_issued, secret):
-                self.issued.add(digest(secret))
+        try:
+            async with self.look_ups:
+                found = await run_in_threadpool(self.is_issued, secret)
+        except SQLAlchemyError:  # Nobody can prove who they are, and the route will say that the database is down.
+            return True
+        if found:
+            self.issued.add(digest(secret))
         return found

@@ -1,6 +1,9 @@
 """Requests without a valid token are limited by address, and nobody who has one pays for them."""
 
 from types import SimpleNamespace
+from unittest.mock import patch
+
+from sqlalchemy.exc import OperationalError
 
 from app.api import strangers
 from tests.api.client import expect
@@ -20,6 +23,8 @@ def test_made_up_tokens_and_log_ins_are_limited_and_valid_callers_at_that_addres
     answers = [http.get(trial.path, headers=bearer(f"eq_{number}")) for number in range(4)]
     assert ([each.status_code for each in answers], answers[-1].headers["retry-after"]) == ([401] * 3 + [429], "60")
     expect(http.get(trial.path), 429)
+    with patch.object(service.database, "read", side_effect=OperationalError("", None, OSError())):
+        expect(trial.randomize("While the database is down"), 503)
     trial.enrol(2)
     expect(ada.me(), 200)
     expect(http.get("/health"), 200)
