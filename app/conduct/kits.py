@@ -112,6 +112,7 @@ def stock(service: Service, *, actor: Actor, trial: str) -> list[dict[str, Any]]
     with service.database.snapshot() as connection:
         row, sites = read_trial(connection, trial), sites_of(connection, trial)
         design = design_of(connection, trial, row["design_version"])
+        query = query.where(kits.c.site.in_([actor.site] if actor.site else sites))  # So that it skips used kits.
         lots = connection.execute(query.group_by(kits.c.site, kits.c.arm, kits.c.expires_on)).all()
     arms = design.layout.arms if actor.unblinded else (None,)
     rows: dict[tuple[str, str | None], dict[str, Any]] = {

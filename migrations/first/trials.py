@@ -71,7 +71,11 @@ def create() -> None:
         {"code": Text, "arm": Text, "lot": Text, "expires_on": Date, "rank": Double, "status": Text},
         optional={"site": Text, "participant": Text},
         unique=[["trial", "code"]],
-        indexes=[["trial", "site", "status", "arm", "rank"], ["trial", "site", "code"]],
+        indexes=[
+            ["trial", "site", "status", "arm", "rank"],
+            ["trial", "site", "code"],
+            ["trial", "lot", "arm", "code"],
+        ],
     )
     recorded_table(
         "envelopes",

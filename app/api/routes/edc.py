@@ -162,7 +162,7 @@ def list_overdue(
 @routes.get("/trials/{trial}/datasets/allocations", response_class=Response, responses=DATASET)
 def download_allocations(call: Annotated[Call, allow(Permission.VIEW_ALLOCATIONS)], format: Format = "csv") -> Response:
     """The rows and columns that the role sees in the list of allocations."""
-    return _download(call, datasets.allocation_list(call.service, actor=call.actor, trial=call.trial), format)
+    return download(call, datasets.allocation_list(call.service, actor=call.actor, trial=call.trial), format)
 
 
 @routes.get("/trials/{trial}/datasets/cut", response_class=Response, responses=DATASET)
@@ -171,12 +171,12 @@ def download_cut(
     analysis: Annotated[int | None, Query(ge=1, le=MAX_KEY, description="By default, the data as they are now")] = None,
     format: Format = "csv",
 ) -> Response:
-    return _download(
+    return download(
         call, datasets.data_cut(call.service, actor=call.actor, trial=call.trial, analysis=analysis), format
     )
 
 
-def _download(call: Call, dataset: writers.Dataset, format: str) -> Response:
+def download(call: Call, dataset: writers.Dataset, format: str) -> Response:
     study = f"{'TEST-' * call.test}{call.trial}"
     name = f"{study}-{dataset.name.lower()}.{format}"
     headers = {"Content-Disposition": f'attachment; filename="{name}"', "Cache-Control": "no-store"}

@@ -18,6 +18,7 @@ kits = recorded_table(
     UniqueConstraint("trial", "code"),
     Index(None, "trial", "site", "status", "arm", "rank"),
     Index(None, "trial", "site", "code"),
+    Index(None, "trial", "lot", "arm", "code"),
 )
 
 envelopes = recorded_table(
