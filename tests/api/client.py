@@ -96,7 +96,8 @@ class Trial:
         return list(new)
 
     def randomize(self, participant, severity="moderate", role="site", **more):
-        body = {"participant": participant, "factors": {"severity": severity}, "eligible": True, "consent": True}
+        body = {"participant": participant, "factors": {"severity": severity}}
+        body |= dict.fromkeys(["eligible", "consent", "no_envelope"], True)
         return self.post(role, "/allocations", body | more)
 
     def enrol(self, count, severity="moderate", role="site", **more):
