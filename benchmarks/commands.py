@@ -12,6 +12,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from benchmarks.priors import studies
+
 EXAMPLES = Path(__file__).parents[1] / "examples"
 FLOOR = ["-c", "import numpy, scipy.special, pydantic"]
 
@@ -39,6 +41,12 @@ def participants(folder: Path, count: int) -> Path:
     return path
 
 
+def table_of(folder: Path, count: int) -> Path:
+    rows, path = studies("binary", count, np.random.default_rng(count)), folder / f"studies-{count}.csv"
+    path.write_text("\n".join(",".join(map(str, line)) for line in (rows[0], *(row.values() for row in rows))))
+    return path
+
+
 def cases(folder: Path) -> Iterator[tuple[str, list[object]]]:
     one = ("--jobs", 1)
     yield "--help", ["--help"]
@@ -58,6 +66,16 @@ def cases(folder: Path) -> Iterator[tuple[str, list[object]]]:
     yield "calibrate, best-of-four, 2,000 trials", ["calibrate", *both("best-of-four"), *calibrate]
     yield "boundaries, predictive-futility", ["boundaries", design("predictive-futility")]
     yield "pathways, crm", ["pathways", design("crm")]
+    yield "compare, two designs, 1,000 trials", ["compare", design("crm"), *both("boin"), "--trials", 1000, *one]
+    yield "optimum, bandit, 1,000 trials", ["optimum", design("bandit"), "--trials", 1000]
+    for low, high in ((0.1, 0.3), (0.3, 0.4)):
+        yield f"single-arm, {low} against {high}", ["single-arm", "--p0", low, "--p1", high, "--max-n", 300]
+    yield "prior elicit", ["prior", "elicit", "--family", "beta", "--quantiles", "0.1=0.15", "0.9=0.4"]
+    for count in (10, 100):
+        yield f"prior map, {count} studies", ["prior", "map", table_of(folder, count)]
+    yield "meta survival, 5 studies", ["meta", "survival", EXAMPLES / "pravigard" / "studies.csv"]
+    yield "mapping, 100,000 participants", ["mapping", design("best-of-four"), participants(folder, 100_000)]
+    yield "schema", ["schema"]
     yield "init", ["init", "--data-dir", folder / "store", "--admin", "Benchmark"]
 
 
