@@ -32,9 +32,10 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         print_headline(found["simulation"])
         print_table("The search", sorted(found["search"], key=lambda step: step["setting"]))
-        verdict = "confirms" if confirmation["confirmed"] else "does NOT confirm"
+        verdict = "meets" if confirmation["confirmed"] else "does NOT meet"
         print(f"\nSet {found['field']} to: {found['value']}")
         print(
-            f"On fresh seeds {confirmation['scenario']} gave {cell(confirmation)}, which {verdict} {found['target']:g}."
+            f"On fresh seeds {confirmation['scenario']} gave {cell(confirmation)}, which {verdict} {found['target']:g}"
+            " within Monte Carlo error."
         )
     return int(not confirmation["confirmed"])
