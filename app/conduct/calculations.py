@@ -4,15 +4,15 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
-import orjson
 from pydantic import Field, model_validator
-from sqlalchemy import Connection, RowMapping, func, select
+from sqlalchemy import Connection, RowMapping, select
 
 from app.conduct import analyses, cuts, jobs, tables
 from app.conduct.errors import ConflictError, NotFoundError
 from app.conduct.history import changing, read_trial
 from app.conduct.in_force import sites_of, state_of, version_of
 from app.conduct.inputs import Number
+from app.conduct.records import as_json
 from app.conduct.roles import WORKER, Actor
 from app.conduct.service import Service
 from app.conduct.tables import calculations
@@ -77,7 +77,7 @@ def request(service: Service, *, actor: Actor, trial: str, calculation: Calculat
         _prepared(service, trial, calculation)
     document = calculation.model_dump(mode="json", exclude_none=True)
     with changing(service, trial, actor) as history:
-        number = 1 + history.connection.scalars(select(func.count()).where(calculations.c.trial == trial)).one()
+        number = history.next_number(calculations.c.id)
         history.begin("calculation.requested")
         row = {"id": number, "at": history.now, "method": calculation.method, "request": document, "result": None}
         history.add(calculations, row | {"job": jobs.enqueue(history, "calculation", calculation=number)})
@@ -91,7 +91,7 @@ def run_calculation(service: Service, job: jobs.Job) -> None:
     with changing(service, job.trial, WORKER) as history:
         jobs.finish(history.connection, job)
         history.begin("calculation.completed")
-        history.change(calculations, row, result=orjson.loads(orjson.dumps(found, option=orjson.OPT_SERIALIZE_NUMPY)))
+        history.change(calculations, row, result=as_json(found))
 
 
 def find(connection: Connection, trial: str, calculation: int) -> RowMapping:

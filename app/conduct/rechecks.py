@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import orjson
 from sqlalchemy import select
 
 from app.conduct import cuts, jobs, tables
@@ -10,6 +9,7 @@ from app.conduct.analyses import runs_of, standing_run
 from app.conduct.errors import NotFoundError
 from app.conduct.history import Record, changing, read_trial
 from app.conduct.in_force import require_active, sites_of, state_of, version_of
+from app.conduct.records import as_json
 from app.conduct.roles import WORKER, Actor
 from app.conduct.service import Service
 from app.conduct.tables.analyses import rechecks
@@ -68,4 +68,4 @@ def _recheck(service: Service, trial: Record, analysis: Record, today: cuts.Rows
         return found
     data, precision = data_of(version.design, people), Precision(**run["precision"])
     _, again = single.analyse(version.design, state, data, look, int(run["seed"]), precision)
-    return found | differences(run["results"], orjson.loads(orjson.dumps(again, option=orjson.OPT_SERIALIZE_NUMPY)))
+    return found | differences(run["results"], as_json(again))

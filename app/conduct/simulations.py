@@ -2,13 +2,13 @@
 
 from typing import Any
 
-import orjson
 from sqlalchemy import Connection, func, select
 
 from app.conduct import cuts, jobs, tables
 from app.conduct.errors import ConflictError, NotFoundError
 from app.conduct.history import History, Record, changing, read_trial, trial_time
 from app.conduct.in_force import require_active, version_of
+from app.conduct.records import as_json
 from app.conduct.roles import WORKER, Actor
 from app.conduct.service import Service
 from app.conduct.tables import shards, simulation_results, simulations
@@ -50,7 +50,7 @@ def request(
     settings: dict[str, Any] = {"design_hash": chosen.hash, "design": chosen.document, "scenarios": document.document}
     settings |= {"trials": trials, "seed": str(seed), "examples": examples, "observed": observed}
     with changing(service, trial, actor) as history:
-        number = 1 + history.connection.scalars(select(func.count()).where(simulations.c.trial == trial)).one()
+        number = history.next_number(simulations.c.id)
         history.begin("simulation.requested")
         state = {"id": number, "at": history.now, "shards": len(plan.shards), "cancelled": False}
         _queue_more(history, history.add(simulations, settings | state))
@@ -104,7 +104,7 @@ def run_shard(service: Service, job: jobs.Job) -> None:
         if _find(history.connection, job.trial, simulation)["cancelled"]:
             return
         if last:
-            result = orjson.loads(orjson.dumps(found, option=orjson.OPT_SERIALIZE_NUMPY))
+            result = as_json(found)
             history.begin("simulation.completed")
             history.add(simulation_results, {"simulation": simulation, "at": history.now, "result": result})
             history.connection.execute(shards.delete().filter_by(**own))
