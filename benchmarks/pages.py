@@ -1,17 +1,20 @@
 """Each page's server time with 500 and with 50,000 participants: `python -m benchmarks.pages [--postgresql]`.
 
 Each page gets a new process, which first opens /account, so that the imports and the pages' frame are loaded. `first`
-is that process's first request for the page, and `later` the median of those that follow. Times are CPU milliseconds,
-with PostgreSQL's own. The workers have caught up, but for the last five randomizations.
+is that process's first request for the page, and `later` the least of those that follow. Times are CPU milliseconds,
+with PostgreSQL's own. The workers have caught up, and just before each page a site randomizes one more.
 """
 
 import argparse
+import gc
 import multiprocessing
 import re
 import statistics
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
+from datetime import UTC, datetime
 from pathlib import Path
 
 from app.api.main import create_app
@@ -19,16 +22,18 @@ from app.cli.init import initialise
 from app.conduct import allocations, outcomes
 from app.conduct.history import changing
 from app.conduct.roles import Actor, Role
-from app.conduct.service import open_service
+from app.conduct.service import Sources, open_service
 from app.infra.settings import Settings
-from tests.api.client import POOR, Trial, design, expect
+from tests.api.client import POOR, Clock, Trial, design, expect
 from tests.api.fixtures import Outbox, TestClient
+from tests.api.people import Person
 from tests.api.routes import routes
 from tests.servers import Postgres, running
 from workers.handlers import work_until_idle
 
 REPEATS = 5
 UNREPORTED = 50  # One outcome in so many is overdue, and so are all of the last fifth.
+NURSE = Actor("nurse", Role.SITE, "north")
 WHY = {"reason": "A reason"}
 ROLES = ("site", "south", "investigator", "coordinator", "auditor", "statistician", "admin")  # South is a tiny site.
 SEARCHES = [
@@ -36,6 +41,7 @@ SEARCHES = [
     "participants?find=49",
     "participants?find=nobody",
     "participants?find=né",
+    "simulations/comparison?of=1&of=2",
     "kits?find=nothing",
     "overdue?site=north&after=100",
     "audit?participant=P0",
@@ -49,7 +55,9 @@ SEARCHES = [
     "audit?until=2001-01-01",
     "audit?since=2099-01-01",
 ]
-DOWNLOADS = ("participants.csv", "audit/export")  # They hold every record.
+WARM_UP = "/account"
+OWN_PAGES = ("/", "/account", "/account/password")
+DOWNLOADS = ("participants.csv", "packing.csv", "audit/export")  # They hold every record.
 
 
 def filled(http, admin, service, size):
@@ -60,14 +68,13 @@ def filled(http, admin, service, size):
     )
     trial = Trial(http, admin, document, activate=False)
     for _ in range(20):
-        trial.supply(size // 59 + 8, "north")
+        trial.supply(size // 59 + 16, "north")
     trial.supply(4, "south")
     trial.post("statistician", "/activate")
     expect(trial.randomize("S0", role="south"), 201)
-    nurse = Actor("nurse", Role.SITE, "north")
     for look in range(5):
         numbers = range(look * size // 5, (look + 1) * size // 5)
-        with changing(service, "t1", nurse) as history:
+        with changing(service, "t1", NURSE) as history:
             for number in numbers:
                 allocations.randomize(history, participant=f"P{number}", factors={"severity": "severe"})
         rows = [
@@ -77,10 +84,12 @@ def filled(http, admin, service, size):
         trial.post("statistician", "/clock", {"advance_days": 30})
         trial.request(apply=True, reason="A look")
         work_until_idle(service)
+    service.sources.now.time = datetime.now(UTC)
+    person = Person(http, service, admin, "person")
+    expect(trial.post("admin", "/roles", {"account": person.email, "role": "auditor"}), 201)
+    trial.tokens["person"] = person.token
     trial.values = one_of_each(trial)
     work_until_idle(service)
-    for number in range(5):
-        expect(trial.randomize(f"N{number}"), 201)
     return trial
 
 
@@ -92,11 +101,16 @@ def one_of_each(trial):
 
     def sent(role, path, **data):
         headers = {"Authorization": trial.headers(role)["Authorization"]}
-        return trial.http.post(f"/trials/t1/{path}", headers=headers, **data).raise_for_status().url.path
+        return trial.http.post(f"/trials/t1/{path}", headers=headers, **data).raise_for_status().url
 
     truth = {"death": dict.fromkeys(trial.table(), 0.3)}
     scenarios = {"accrual": {"per_day": 5}, "scenarios": {"null": {"truth": truth}}}
-    made("statistician", "/simulations", {"scenarios": scenarios, "trials": 5, "design": design(max_participants=120)})
+    for most in (120, 180):
+        made(
+            "statistician",
+            "/simulations",
+            {"scenarios": scenarios, "trials": 5, "design": design(max_participants=most)},
+        )
     made("statistician", "/reports", {"kind": "open"})
     made("statistician", "/envelopes", {"site": "south", "count": 2})
     # An allocation entered after the fact takes accrual off its shortest path.
@@ -110,8 +124,11 @@ def one_of_each(trial):
         "shortage": made("statistician", "/shortages", WHY | {"site": "south", "arm": POOR})["entry"],
         "disclosure": made("site", "/disclosures", {"who": "A nurse", "circumstances": "A label"})["entry"],
         "grant": trial.grant("auditor")["id"],
-        "job": sent("auditor", "audit/verification").rpartition("/")[2],
+        "job": sent("auditor", "audit/verification").path.rpartition("/")[2],
     }
+    begun = sent("site", "randomize", data={"participant": "New", "factors.severity": "severe"}).params["draft"]
+    ticks = dict.fromkeys(("eligible", "consent", "no_envelope"), "yes")
+    values["draft"] = sent("site", "randomize/eligibility", params={"draft": begun}, data=ticks).params["draft"]
     values |= {"series": "death", "lot": "L0", "arm": POOR, "step": "lock", "name": "pages.js"}
     return {name: str(value) for name, value in values.items()}
 
@@ -126,6 +143,8 @@ def calls(trial):
                     yield page.path, role, answer
                     if answer.status_code == 200 and 'class="narrow"' in answer.text:
                         break
+    for path in OWN_PAGES:
+        yield path, "person", trial.http.get(path, headers=trial.headers("person"))
     for path in SEARCHES:
         for role in ROLES:
             yield path, role, trial.http.get(f"/trials/t1/{path}", headers=trial.headers(role))
@@ -139,10 +158,31 @@ def cpu(postgres):
     return spent
 
 
-def in_new_process(settings, url, headers):
+def each_in_a_new_process(settings, person, requests):
+    """To be called in a process that has served nothing. It loads what all pages need, and forks for each."""
     service = open_service(settings, broker=Outbox())
-    with TestClient(create_app(service)) as http:
-        http.get("/account", headers=headers)
+    http, context = TestClient(create_app(service)), multiprocessing.get_context("fork")
+    http.get(WARM_UP, headers=person).raise_for_status()
+    service.database.engine.dispose()
+    gc.freeze()  # Or each child's first collection would copy all of the parent's memory.
+    results, found = context.SimpleQueue(), []
+    for url, headers in requests:
+        child = context.Process(
+            target=lambda *asked: results.put(timed(service, http, person, *asked)), args=(url, headers)
+        )
+        child.start()
+        child.join()
+        assert child.exitcode == 0, url
+        found.append(results.get())
+    return found
+
+
+def timed(service, http, person, url, headers):
+    with changing(service, "t1", NURSE) as history:
+        allocations.randomize(history, participant=f"N{history.trial['counter']}", factors={"severity": "severe"})
+    service.cache.clear()
+    with http:
+        http.get(WARM_UP, headers=person).raise_for_status()
         times, postgres = [], []
         if not service.database.is_sqlite:
             with service.database.read() as connection:
@@ -151,7 +191,7 @@ def in_new_process(settings, url, headers):
             started = cpu(postgres)
             http.get(url, headers=headers).raise_for_status()
             times.append(1000 * (cpu(postgres) - started))
-    return times[0], statistics.median(times[1:])
+    return times[0], min(times[1:])
 
 
 def measure(size, server, only):
@@ -159,23 +199,30 @@ def measure(size, server, only):
         # With no parallel workers, all of a query's time is its connection's.
         url = server and f"{server.create_database()}?options=-cmax_parallel_workers_per_gather=0"
         settings = Settings(data_dir=Path(folder), database_url=url, secret_key="k" * 32)
-        admin, service = initialise(settings, admin="Root"), open_service(settings, broker=Outbox())
+        clock = Clock()
+        clock.time = datetime.now(UTC)
+        admin, service = (
+            initialise(settings, admin="Root"),
+            open_service(settings, broker=Outbox(), sources=Sources(now=clock)),
+        )
         with TestClient(create_app(service)) as http:
             trial = filled(http, admin, service, size)
             asked = list(calls(trial))
         if server:
             with service.database.read() as connection:
                 connection.exec_driver_sql("VACUUM ANALYZE")  # As autovacuum would have, in a trial of this age.
-        found, context = {}, multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(["benchmarks.pages"])
-        with context.Pool(1, maxtasksperchild=1) as pool:
-            for name, role, answer in asked:
-                if answer.status_code == 200 and re.search(only, name):
-                    arguments = settings, str(answer.url), trial.headers(role)
-                    found[name.removeprefix("/trials/{trial}/"), role] = pool.apply(in_new_process, arguments)
+        requests = {
+            (name.removeprefix("/trials/{trial}/"), role): (str(answer.url), trial.headers(role))
+            for name, role, answer in asked
+            if answer.status_code == 200 and re.search(only, name)
+        }
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            times = pool.submit(
+                each_in_a_new_process, settings, trial.headers("person"), list(requests.values())
+            ).result()
         shown = {name for name, _, answer in asked if answer.status_code == 200}
         print(f"Not opened with {size}:", *sorted({name for name, _, _ in asked} - shown))
-        return found
+        return dict(zip(requests, times, strict=True))
 
 
 def report(small, large):

@@ -116,7 +116,12 @@ class Meeting:
     def when(self, day: float) -> str:
         return wording.date(self.course.moment(day)) if self.course.began else f"day {np.floor(day):,.0f}"
 
-    def ordered(self, rows: Sequence[Row]) -> list[Row]:
-        """By population and then arm, so that the design's order of arms gives no code away."""
+    def ordered(self, rows: Sequence[Row], *, planned: bool = False) -> list[Row]:
+        """By population and then arm, so that the design's order of arms gives no code away.
+
+        An arm that has yet to enter has nothing to show but its prior, and is kept only with `planned`.
+        """
+        entered = {row["arm"] for row in self.results["arms"] if planned or row["status"] != "planned"}
+        rows = [row for row in rows if row["arm"] in entered]
         populations, arms = self.design.layout.populations, self.names.arms
         return sorted(rows, key=lambda row: (populations.index(row.get("population", "all")), arms.index(row["arm"])))

@@ -1,5 +1,6 @@
 """Designs and scenarios as text to edit, and the examples to start from."""
 
+import re
 from collections.abc import Callable
 from difflib import unified_diff
 from functools import cache
@@ -19,16 +20,17 @@ from app.errors import InputError, inside
 
 Document = TypeVar("Document")
 ONE_LINE = 90
+_TITLE = re.compile(r"^title:(.*)", re.MULTILINE)
 
 
 @cache
 def examples() -> dict[str, str]:
     """By name, each one's title."""
     found = {each.name: each / "design.yaml" for each in files("examples").iterdir() if each.is_dir()}
-    titles = {
-        name: YAML(typ="safe").load(file.read_text("utf-8"))["title"] for name, file in found.items() if file.is_file()
-    }
-    return dict(sorted(titles.items()))
+    texts = {name: file.read_text("utf-8") for name, file in sorted(found.items()) if file.is_file()}
+    # Only the title's line is parsed, which is many times faster than each whole design.
+    lines = (f"{name}:{_TITLE.findall(text)[0]}" for name, text in texts.items())
+    return dict(YAML(typ="safe").load("\n".join(lines)))
 
 
 def example(name: str, part: str) -> str:

@@ -30,6 +30,7 @@ def test_each_example_s_design_is_the_same_after_a_turn_in_the_editor():
         design = read_design(documents.example(name, "design"))
         text = documents.design_text(design)
         assert read_design(text).document == design.document, name
+        assert documents.examples()[name] == design.title
         assert ("rules:" in text) == ("rules:" in documents.example(name, "design")), name
 
 

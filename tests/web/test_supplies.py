@@ -99,3 +99,12 @@ def test_the_verification_finds_a_changed_checkpoint_row_or_result(trial, servic
     assert "is not intact" in verified(kept)
     change("UPDATE verifications SET result = (SELECT result FROM verifications ORDER BY job LIMIT 1)")
     assert "This result was changed" in auditor.open(auditor.path, 409)
+
+
+def test_a_long_packing_list_says_that_it_is_cut_and_its_file_is_whole(new_trial):
+    trial = new_trial(design(blinding="double"), activate=False)
+    trial.supply(101)
+    [statistician] = readers(trial, "statistician")
+    assert "only the first 300 kits" in statistician.open("kits/packing?lot=L0")
+    _, *lines = statistician.request("GET", "kits/packing.csv?lot=L0").text.split()
+    assert sorted(lines) == sorted(f"L0,{arm},{code}" for code, arm in trial.kits.items())

@@ -24,6 +24,7 @@ PENS = {
     "Posterior": Pen(fill=0.16),
 }
 POINTS = 61
+SMOOTHER = np.array([-2, 3, 6, 7, 6, 3, -2]) / 21  # Savitzky and Golay's, of degree 2: it keeps mean and variance.
 
 
 def densities(design: Design, results: Row, names: Names) -> Iterator[Figure]:
@@ -63,14 +64,23 @@ def density(bins: Row) -> Curve:
     """The slope of a smooth curve through the stored distribution function."""
     edges, steps = np.linspace(0, 1, len(bins["masses"]) + 1), np.linspace(0, 1, POINTS)
     x = bins["low"] + spaced(steps, bins["skew"]) * (bins["high"] - bins["low"])
-    slope = CubicSpline(edges, np.cumsum([0, *bins["masses"]]))(steps, 1)
+    slope = CubicSpline(edges, np.cumsum([0, *_masses(bins)]))(steps, 1)
     return x, slope.clip(0) / np.gradient(x, steps, edge_order=2)
+
+
+def _masses(bins: Row) -> Floats:
+    """More than two peaks are the noise of sampling, which a reader would take for modes, so they are smoothed."""
+    masses = np.array(bins["masses"], float)
+    if np.sum((masses[1:-1] > masses[:-2]) & (masses[1:-1] > masses[2:])) <= 2:
+        return masses
+    smooth = np.convolve(np.pad(masses, 3, "symmetric"), SMOOTHER, "valid").clip(0)
+    return smooth * float(masses.sum() / smooth.sum())
 
 
 def _averages(bins: Row) -> Curve:
     """Each bin's mean density. A prior may have a spike or be roughly sampled, and a spline would ripple."""
     edges = np.linspace(bins["low"], bins["high"], len(bins["masses"]) + 1)
-    return (edges[1:] + edges[:-1]) / 2, np.array(bins["masses"]) / np.diff(edges)
+    return (edges[1:] + edges[:-1]) / 2, _masses(bins) / np.diff(edges)
 
 
 def likelihood(seen: Row, low: float, high: float) -> Curve | None:

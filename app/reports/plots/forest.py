@@ -29,7 +29,7 @@ def forests(design: Design, results: Row, names: Names) -> Iterator[Figure]:
         ]
         for lines, placed, part in under_headings(entries):
             title = f"{what}: {names.say(model.endpoint)}, model {names.say(name)}{part}"
-            yield _forest(title, lines, placed, estimand, names)
+            yield _forest(title, lines, placed, rows, estimand, names)
 
 
 def against(effects: Sequence[Row], names: Names) -> str:
@@ -61,8 +61,10 @@ def measure_of(row: Row, estimand: Endpoint) -> str:
     )
 
 
-def _forest(title: str, lines: list[Line], placed: list[tuple[int, Row]], estimand: Endpoint, names: Names) -> Figure:
-    rows = [row for _, row in placed]
+def _forest(
+    title: str, lines: list[Line], placed: list[tuple[int, Row]], rows: list[Row], estimand: Endpoint, names: Names
+) -> Figure:
+    """`rows` are those of all its parts, which share one scale."""
     first = rows[0]
     compared, ratio, form = (
         "against" in first,

@@ -12,6 +12,7 @@ from app.reports.wording import Names
 from app.stats.layout import ALL
 
 MOST_PERIODS = 150
+MOST_LETTERS = 70
 Table = tuple[float, dict[str, float]]
 # Each state has its own thickness as well as its own colour.
 STATES = {
@@ -90,8 +91,11 @@ def timeline(course: Course, names: Names) -> Iterator[Figure]:
     end = _end(course)
     ended = "ended" if course.periods and course.periods[-1].ending else "open"
     notes = {place: [changes[place][-1][1].replace("open", ended), said.get(place)] for place in places}
+    headings = _shared_headings({place: (changes[place], notes[place]) for place in places}, names)
     entries = [
-        (names.group(place[0]), Line(names[place[1]], ", ".join(filter(None, notes[place]))), place) for place in places
+        (headings[place[0]], Line(names[place[1]], ", ".join(filter(None, notes[place]))), place)
+        for place in places
+        if place[0] in headings
     ]
     for lines, placed, part in under_headings(entries):
         rows = {place: at for at, place in placed}
@@ -108,9 +112,28 @@ def timeline(course: Course, names: Names) -> Iterator[Figure]:
                             span = max(pause.start, start), min(pause.end, until)
                             panel.bar(at, *span, "#fff", 15)
                             panel.bar(at, *span, *STATES["paused"])
-        facts = (f"{names.place(arm, name)}: {lines[row].note}" for (name, arm), row in rows.items())
+        facts = (
+            " in ".join(filter(None, (names[arm], headings[name] * (name != ALL)))) + f": {lines[row].note}"
+            for (name, arm), row in rows.items()
+        )
         caption = "A bar ends when its arm is dropped. On the right are the last released state and any verdict."
         yield sheet.figure("timeline", f"Timeline of arms{part}", caption, facts)
+
+
+def _shared_headings(courses: dict[tuple[str, str], object], names: Names) -> dict[str, str]:
+    """Populations in which the same has happened are drawn once. By the first of them, a heading that names all."""
+    own: dict[str, dict[str, object]] = {}
+    for (population, arm), course in courses.items():
+        own.setdefault(population, {})[arm] = course
+    headings: dict[str, str] = {}
+    for population, arms in own.items():
+        label = names.group(population)
+        alike = (each for each in headings if each != ALL and own[each] == arms)
+        if first := next((each for each in alike if len(headings[each] + label) < MOST_LETTERS), None):
+            headings[first] += f", {label}"
+        else:
+            headings[population] = label
+    return headings
 
 
 def _end(course: Course) -> float:

@@ -54,7 +54,8 @@ def _figure(title: str, track: _Track, populations: Sequence[str], ids: list[int
     values = [each for name in populations for by_look in track.values[name].values() for each in by_look.values()]
     shares = all(0 <= each <= 1 for each in values) and all(0 < each < 1 for each in bounds)
     stretched = shares and any(abs(each - 0.5) > 0.44 for each in bounds)
-    y = axes.odds() if stretched else axes.linear([*values, *bounds, 0], whole=all(each % 1 == 0 for each in values))
+    whole = not shares and all(each % 1 == 0 for each in values)
+    y = axes.odds() if stretched else axes.linear([*values, *bounds, 0], whole=whole)
     first, last = ids[0] - 0.5, ids[-1] + 0.5
     ticks = [tick for tick in axes.linear(ids, whole=True).ticks if first < tick[0] < last]
     x = axes.Axis(first, last, [(each, str(each)) for each in ids] if len(ids) < 9 else ticks, "Analysis")

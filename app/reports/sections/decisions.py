@@ -138,7 +138,7 @@ def allocation(meeting: Meeting) -> Iterator[Block]:
     shares, states = ({(row["arm"], row["population"]): row for row in before[key]} for key in ("allocation", "arms"))
     after = {(row["arm"], row["population"]): row["probability"] for row in results["allocation"]}
     rows = []
-    for row in meeting.ordered(results["arms"]) if not results["ending"] else ():
+    for row in meeting.ordered(results["arms"], planned=True) if not results["ending"] else ():
         place = row["arm"], row["population"]
         if place in after:
             old = states[place]["status"]
@@ -172,7 +172,10 @@ def since(meeting: Meeting) -> Iterator[Block]:
         return
     names, then, now = meeting.names, previous.results, meeting.results
     seen = f"The last meeting saw analysis {previous.id}, cut on {meeting.when(previous.day)}."
-    yield Text(f"{seen} The number randomized has gone from {then['participants']:,} to {now['participants']:,}.")
+    grown = f"The number randomized has gone from {then['participants']:,} to {now['participants']:,}."
+    yield Text(
+        f"{seen} {'Nobody has been randomized since.' if then['participants'] == now['participants'] else grown}"
+    )
     endpoint = meeting.design.primary_endpoint
     old, new = (
         {row["arm"]: row for row in each["counts"] if (row["endpoint"], row["population"]) == (endpoint, "all")}

@@ -94,12 +94,15 @@ def _sensitivity(meeting: Meeting, found: Row) -> Iterator[Block]:
         )
     for row in meeting.ordered(found["utilities"]):
         add("Expected utility of go / no go", row, f"{wording.number(row['go'])} / {wording.number(row['no_go'])}")
-    rows = (
+    rows = [
         (heading, [place, *(own.get(label, wording.NONE) for label in labels)])
         for (heading, place), own in cells.items()
-    )
+    ]
     title = f"Results under each prior: model {names.say(found['model'])}"
-    yield from narrowed(Table(title, ["Arm", *shown], grouped(rows), "The other priors decide nothing."), most=4)
+    header, lines = ["Arm", *shown], grouped(rows)
+    if len(places := {place for _, place in cells}) == 1:  # A heading over each single row would double the table.
+        header[0], lines = places.pop(), [[heading, *row[1:]] for heading, row in rows]
+    yield from narrowed(Table(title, header, lines, "The other priors decide nothing."), most=4)
     if not (design.rules and meeting.state.running[0]):
         return
     failed = {row["prior"] for row in found["failures"]}

@@ -1,16 +1,19 @@
 """Kits: stock, arrival at a site, removal, and new lots."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Query, Response
+from sqlalchemy import Select, select
 
 from app.api.calls import AfterId
 from app.api.routes import kits as api
+from app.api.routes.edc import download
 from app.conduct import kits, tables
 from app.conduct.inputs import Name
 from app.conduct.listings import page
 from app.conduct.roles import Permission
+from app.edc.writers import Dataset
 from app.web import forms, records
 from app.web.forms import Field, Form, Values
 from app.web.routing import FORM, router
@@ -18,6 +21,8 @@ from app.web.visits import ROWS, Visit, needs
 
 routes = router()
 Handler = Annotated[Visit, needs(Permission.HANDLE_KITS)]
+Statistician = Annotated[Visit, needs(Permission.CONDUCT_TRIAL)]
+MOST_PRINTED = 300
 _CODES = Field("codes", "Kit codes", "prose", "Type or scan them, one to a line.")
 
 
@@ -56,7 +61,7 @@ def remove_kits_page(visit: Handler) -> Response:
 
 
 @routes.api_route("/kits/lot", methods=FORM)
-def new_lot_page(visit: Annotated[Visit, needs(Permission.CONDUCT_TRIAL)]) -> Response:
+def new_lot_page(visit: Statistician) -> Response:
     def act(values: Values) -> Response:
         counts = {arm: count for arm, count in records.group(values, "counts").items() if count}
         body = forms.checked(api.KitList, values | {"counts": counts})
@@ -74,9 +79,20 @@ def new_lot_page(visit: Annotated[Visit, needs(Permission.CONDUCT_TRIAL)]) -> Re
 
 
 @routes.get("/kits/packing")
-def packing_list_page(visit: Annotated[Visit, needs(Permission.CONDUCT_TRIAL)], lot: Name) -> Response:
-    query = kits.visible_to(visit.actor, visit.trial).filter_by(lot=lot)
-    return visit.show("packing", lot=lot, rows=visit.rows(query.order_by(*tables.kits.c["arm", "code"])))
+def packing_list_page(visit: Statistician, lot: Name) -> Response:
+    rows = visit.rows(_packed(visit, lot).limit(MOST_PRINTED + 1))
+    return visit.show("packing", lot=lot, rows=rows[:MOST_PRINTED], whole=len(rows) <= MOST_PRINTED)
+
+
+@routes.get("/kits/packing.csv")
+def packing_list_file(visit: Statistician, lot: Name) -> Response:
+    columns = dict.fromkeys(("lot", "arm", "code"), "string")
+    return download(visit, Dataset("PACKING", "Packing list", columns, visit.rows(_packed(visit, lot))), "csv")
+
+
+def _packed(visit: Visit, lot: str) -> Select[*tuple[Any, ...]]:
+    own = tables.kits.c
+    return select(*own["lot", "arm", "code"]).filter_by(trial=visit.trial, lot=lot).order_by(own.arm, own.code)
 
 
 def _with_codes(values: Values) -> Values:
