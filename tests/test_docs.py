@@ -67,3 +67,23 @@ def test_files_and_modules_exist():
 def test_settings_exist():
     known = {name.upper() for name in Settings.model_fields} | {"URL", "TOKEN"}  # Those two are the commands' own.
     assert not [each for each in found(rf"{PREFIX}([A-Z_]+)") if each[1] not in known]
+
+
+def test_requests_have_routes():
+    """A page may leave out the start of a path, and give an id in place of its name."""
+    routes = re.findall(r"^\| `([A-Z]+) (\S+)`", PAGES[ROOT / "docs/reference/api.md"], re.MULTILINE)
+    routes = [(method, path.replace("…", "/trials/{trial}").split("/")) for method, path in routes]
+    routes += [("GET", ["", "metrics"]), ("POST", ["", "log-in"])]  # The OpenAPI document leaves these out.
+
+    def ends(route, steps):
+        tail = route[-len(steps) :]
+        return len(tail) == len(steps) and all(
+            own == step or (own[:1] == "{" and (step[0] == "{" or len(step) == 1))
+            for own, step in zip(tail, steps, strict=True)
+        )
+
+    assert not [
+        (page, method, path)
+        for page, (method, path) in found(r"`(GET|POST) …?/([^`? ]+)")
+        if not any(method == own and ends(route, path.split("/")) for own, route in routes)
+    ]
