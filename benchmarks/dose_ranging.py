@@ -19,19 +19,22 @@ DESIGN = read_design((FOLDER / "design.yaml").read_text())
 SCENARIOS = read_scenarios((FOLDER / "scenarios.yaml").read_text(), DESIGN)
 DOSES = DESIGN.layout.doses
 
-# Shapes on which no setting of the design was chosen. The last two are not Emax curves.
+# The design's quartile was chosen on its scenarios and the first three shapes. Nothing was chosen on the others.
 SHAPES = {
     "hyperbola": DOSES / (DOSES + 15),
     "ramp": np.minimum(DOSES, 52),
     "umbrella": DOSES * (152 - DOSES),
+    "saturating": 1 - np.exp(-DOSES / 25),
+    "logistic": 1 / (1 + np.exp((65 - DOSES) / 8)),
+    "early_peak": DOSES * np.exp(-DOSES / 45),
 }
-UNTUNED = {f"{name}_sd_{sd}": (8 * shape / shape.max(), sd) for name, shape in SHAPES.items() for sd in (12, 3)}
+OTHERS = {f"{name}_sd_{sd}": (8 * shape / shape.max(), sd) for name, shape in SHAPES.items() for sd in (12, 3)}
 
 
 def world_of(name):
-    if name not in UNTUNED:
+    if name not in OTHERS:
         return SCENARIOS.complete(name)
-    (gains, sd), flat = UNTUNED[name], SCENARIOS.complete("flat")
+    (gains, sd), flat = OTHERS[name], SCENARIOS.complete("flat")
     truth = dict(zip(DESIGN.layout.arms, (17 + gains).tolist(), strict=True))
     behaves = flat.endpoints["recovery"].model_copy(update={"sd": sd})
     return flat.model_copy(update={"truth": {"recovery": truth}, "endpoints": {"recovery": behaves}})
@@ -68,6 +71,6 @@ def behaviour(scenario, trials, seed=1):
 
 
 if __name__ == "__main__":
-    trials, seed = int(sys.argv[1]) if sys.argv[1:] else 100, int(sys.argv[2]) if sys.argv[2:] else 2027
-    for name in sys.argv[3:] or [*SCENARIOS.scenarios, *UNTUNED]:
+    trials, seed = int(sys.argv[1]) if sys.argv[1:] else 100, int(sys.argv[2]) if sys.argv[2:] else 2029
+    for name in sys.argv[3:] or [*SCENARIOS.scenarios, *OTHERS]:
         print(name, behaviour(name, trials, seed), flush=True)

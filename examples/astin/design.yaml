@@ -33,18 +33,8 @@ models:
                 52mg: 52, 59mg: 59, 67mg: 67, 76mg: 76, 84mg: 84, 96mg: 96, 108mg: 108, 120mg: 120}
     time: ignored
     impute: {borrow: 20}
-  plateau:    # A walk cannot level off, so its ED95 is too high. This model names the dose, and the walk judges the drug.
-    kind: emax
-    endpoint: recovery
-    prior:
-      placebo: {mean: 17, sd: 10}
-      effect: {mean: 0, sd: 10}
-      ed50: {median: 40, log_sd: 0.7}
-      hill: {median: 3, log_sd: 0.5}
-      residual_sd: 12
-    time: ignored
 quantities:
-  p_enough: {kind: target_dose, model: plateau, share: 0.95, or_above: true}
+  p_enough: {kind: target_dose, model: curve, share: 0.95, or_above: true}
   p_gain_1: {kind: target_gain, model: curve, share: 0.95, above: 1}
   p_gain_2: {kind: target_gain, model: curve, share: 0.95, above: 2}
   about_gain: {kind: variance_reduction, model: curve, share: 0.95}
@@ -57,11 +47,12 @@ looks: {count: outcomes, first: 50, every: 50}
 max_participants: 1300
 rules:
   - {name: futile, when: look >= 10 and p_gain_1 < 0.3, then: stop_trial, verdict: futility}
-  # It names the lowest dose with one chance in three of being enough, so too high a dose costs twice as much as too low a one.
-  # Before the end, the ED95's 80% interval must be down to two doses.
+  # It names the ED95's lower quartile, since a walk's draws go on rising over a plateau and put its median too high.
+  # Before the end, the curve must have levelled off, and the ED95's 80% interval must be down to two doses.
   - name: effective
     when: >-
-      look >= 5 and p_gain_2 > 0.9 and (final or sum(1 if 0.1 < p_enough < 0.9 else 0) <= 1)
-      and dose == lowest(dose if p_enough >= 1 / 3 else 120)
+      look >= 5 and p_gain_2 > 0.9
+      and (final or (any(dose == 108 and p_enough > 0.95) and sum(1 if 0.1 < p_enough < 0.9 else 0) <= 1))
+      and dose == lowest(dose if p_enough >= 0.25 else 120)
     then: stop_trial
     verdict: success
