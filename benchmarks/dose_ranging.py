@@ -28,15 +28,17 @@ SHAPES = {
     "logistic": 1 / (1 + np.exp((65 - DOSES) / 8)),
     "early_peak": DOSES * np.exp(-DOSES / 45),
 }
-OTHERS = {f"{name}_sd_{sd}": (8 * shape / shape.max(), sd) for name, shape in SHAPES.items() for sd in (12, 3)}
+OTHERS = [f"{name}_sd_{sd}" for name in list(SHAPES)[3:] for sd in (12, 3)]
 
 
 def world_of(name):
-    if name not in OTHERS:
+    """One of the example's scenarios, or a shape with a largest gain of 8 points, as in ramp_sd_3."""
+    if name in SCENARIOS.scenarios:
         return SCENARIOS.complete(name)
-    (gains, sd), flat = OTHERS[name], SCENARIOS.complete("flat")
+    (shape, sd), flat = name.split("_sd_"), SCENARIOS.complete("flat")
+    gains = 8 * SHAPES[shape] / SHAPES[shape].max()
     truth = dict(zip(DESIGN.layout.arms, (17 + gains).tolist(), strict=True))
-    behaves = flat.endpoints["recovery"].model_copy(update={"sd": sd})
+    behaves = flat.endpoints["recovery"].model_copy(update={"sd": float(sd)})
     return flat.model_copy(update={"truth": {"recovery": truth}, "endpoints": {"recovery": behaves}})
 
 

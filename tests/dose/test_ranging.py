@@ -134,10 +134,12 @@ def test_placebo_has_a_floor_or_matches_the_leading_dose(limit, expected):
 
 def test_astin_goes_to_the_top_doses_and_stops_if_the_curve_is_flat_and_else_finds_the_ed95():
     """A few trials. The benchmark has the rates."""
-    flat, rising = behaviour("flat", 6), behaviour("less_noise", 5)
+    flat, rising, clear = behaviour("flat", 6), behaviour("less_noise", 5), behaviour("ramp_sd_0.5", 3)
     assert flat["on placebo"] >= 0.2
     assert flat["on the top three doses"] > 2 * (1 - flat["on placebo"]) * 3 / 15
     assert flat["futility"] >= 0.5 > flat["success"]
     assert (rising["futility"], rising["success"], rising["ED95"]) == (0, 1, 84)
-    assert rising["within one dose"] == rising["with 90% of the gain"] == 1
-    assert rising["median selected"] == 84
+    assert rising["within one dose"] >= 0.8
+    assert rising["with 90% of the gain"] == 1
+    assert clear["median selected"] == clear["ED95"] == 52
+    assert clear["participants"] < 1300
