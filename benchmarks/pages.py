@@ -17,6 +17,7 @@ from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
 
+from app.api.calls import Public
 from app.api.main import create_app
 from app.cli.init import initialise
 from app.conduct import allocations, outcomes
@@ -74,9 +75,10 @@ def filled(http, admin, service, size):
     expect(trial.randomize("S0", role="south"), 201)
     for look in range(5):
         numbers = range(look * size // 5, (look + 1) * size // 5)
-        with changing(service, "t1", NURSE) as history:
-            for number in numbers:
-                allocations.randomize(history, participant=f"P{number}", factors={"severity": "severe"})
+        for start in range(0, len(numbers), 100):
+            with changing(service, "t1", NURSE) as history:
+                for number in numbers[start : start + 100]:
+                    allocations.randomize(history, participant=f"P{number}", factors={"severity": "severe"})
         rows = [
             {"participant": f"P{n}", "endpoint": "death", "value": int(n % 3 == 0)} for n in numbers if n % UNREPORTED
         ]
@@ -134,14 +136,14 @@ def one_of_each(trial):
 
 
 def calls(trial):
-    """By page and role. Of the roles at a site, and of the others, only the first that may opens a form."""
+    """By page and role. Only the first role that may opens a form, or what is open to all."""
     for page in routes(trial.http):
         if page.is_page and page.method == "GET" and not page.path.endswith(DOWNLOADS):
             for role in ROLES:
                 if ("site" if role == "south" else role) in page.roles:
                     answer = page.call(trial.http, trial.headers(role), **trial.values)
                     yield page.path, role, answer
-                    if answer.status_code == 200 and 'class="narrow"' in answer.text:
+                    if answer.status_code == 200 and ('class="narrow"' in answer.text or isinstance(page.rule, Public)):
                         break
     for path in OWN_PAGES:
         yield path, "person", trial.http.get(path, headers=trial.headers("person"))

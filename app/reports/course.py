@@ -30,6 +30,8 @@ class Period(NamedTuple):
     ending: str | None = None
     cause: str = "release"
     analysis: int | None = None
+    accruing: bool = True
+    """False once a rule has ended accrual, while follow-up goes on."""
 
 
 class Pause(NamedTuple):

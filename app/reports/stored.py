@@ -92,9 +92,10 @@ def read_course(connection: Connection, trial: Record, day: float, counter: int 
     versions, periods = versions_of(connection, trial["id"]), []
     for row in up_to(connection, tables.releases, trial, counter):
         design = versions[row["design_version"] - 1].design
-        rows = single.in_force(design, single.from_json(State, row["state"]))
+        state = single.from_json(State, row["state"])
+        rows, accruing = single.in_force(design, state), bool(state.accruing.any())
         shown = (rows[name] for name in ("allocation", "arms", "verdicts", "ending"))
-        periods.append(Period(day_of(trial, row["at"]), *shown, row["cause"], row["analysis"]))  # type: ignore[call-arg]
+        periods.append(Period(day_of(trial, row["at"]), *shown, row["cause"], row["analysis"], accruing))  # type: ignore[call-arg]
     pauses = [
         Pause(row["arm"], day_of(trial, row["starts_at"]), min(day_of(trial, end), day) if end else day)
         for row in up_to(connection, tables.pauses, trial, counter)

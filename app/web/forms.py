@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar
 
 from fastapi import Response
 from pydantic import BaseModel, SecretStr, ValidationError
+from sqlalchemy import select
 from starlette.datastructures import FormData, UploadFile
 
 from app.conduct import sessions
@@ -15,6 +16,7 @@ from app.conduct.credentials import Credentials
 from app.conduct.errors import ConflictError, ForbiddenError, RefusalError
 from app.conduct.inputs import problems
 from app.conduct.roles import Actor
+from app.conduct.tables import access
 from app.errors import InputError, Problem
 from app.web.rendering import sentence, words
 from app.web.routing import status_of
@@ -217,9 +219,10 @@ def _all_fields(visit: Visit, form: Form) -> Iterable[Field]:
         return
     hint = f"By giving it you sign: “{form.meaning}”." if form.meaning else "To confirm that it is you."
     yield Field("password", "Your password", "password", hint)
-    if form.proof == "signature":
-        hint = "Needed the first time that you sign after logging in."
-        yield Field("_code", "Code from your authenticator", "code", hint, optional=True)
+    signed = select(access.sessions.c.hash).filter_by(hash=visit.actor.session, has_signed=True)
+    if form.proof == "signature" and not visit.rows(signed):
+        hint = "Because this is your first signature since logging in."
+        yield lenient(Field("_code", "Code from your authenticator", "code", hint))
 
 
 def _signer(visit: Visit, form: Form, values: Values) -> Actor:

@@ -158,6 +158,7 @@ def test_a_signature_is_asked_for_in_words_and_no_password_comes_back(live):
     assert fault.startswith("Code from your authenticator: ")
     assert (WHY["reason"] in statistician.page.text, PASSWORD in statistician.page.text) == (True, False)
     assert "Signed by" in statistician.send(WHY | {"password": PASSWORD, "_code": person.code()})
+    assert "authenticator" not in statistician.open("locks/step/lock")
 
 
 def test_a_changed_outcome_needs_a_reason_and_another_site_cannot_enter_one(live):

@@ -1,6 +1,7 @@
 """Each role's main journey through a live double-blind trial, in Chromium."""
 
 import re
+from datetime import timedelta
 
 import pyotp
 import pytest
@@ -223,6 +224,32 @@ def test_a_coordinator_imports_and_an_auditor_finds_it_in_the_log(window, staffe
     desk.sees("Verifying the audit log")
     work()
     desk.sees("The audit log is intact")
+
+
+def test_a_statistician_prepares_for_an_outage_and_an_investigator_records_an_envelope(window, staffed, service):
+    trial, desk, phone = staffed("investigator"), window(), window(PHONE)
+    desk.log_in(trial.people["statistician"])
+    for path, heading in (("shortages", "Shortages"), ("locks", "lock"), ("audit/checkpoints", "Checkpoints")):
+        desk.page.goto(f"/trials/t1/{path}")
+        desk.sees(heading)
+    for link in ("Participants", "Envelopes", "Make envelopes"):
+        desk.click(link)
+    desk.page.get_by_label("north").check()
+    desk.fill(How_many="2")
+    desk.click("Draw them")
+    desk.sees("Slips", "Envelope 2")
+
+    phone.log_in(trial.people["investigator"])
+    phone.page.goto("/trials/t1/envelopes")
+    phone.sees("Envelopes")
+    phone.click("Record a paper allocation")
+    phone.sees("Record a paper allocation")
+    now = service.sources.now.time = service.sources.now() + timedelta(minutes=2)
+    phone.fill(Participant="E1", Date=str(now.date()), Time=f"{now:%H:%M}", Envelope="1", Why="No network")
+    for label in ("Severe", "was eligible", "had been given"):
+        phone.page.get_by_label(label).check()
+    phone.click("Record allocation")
+    expect(phone.page.locator("main")).to_contain_text("Randomized on paper")
 
 
 def test_an_administrator_sets_up_a_trial_and_the_person_invited_joins(window, http, admin, service):

@@ -1,9 +1,11 @@
-"""Envelopes, shortages, arms' locks and checkpoints, through the pages."""
+"""Envelopes, shortages, lower doses, arms' locks and checkpoints, through the pages."""
 
 from datetime import UTC, datetime
 
 from sqlalchemy import text
 
+from app.design import read_design
+from app.web.documents import example
 from tests.api.client import GOOD, POOR, design
 from tests.api.tour import TELLING, WHY, ok
 from tests.web.reader import Reader
@@ -66,6 +68,18 @@ def test_a_site_sees_and_ends_only_its_own_shortages(trial):
     coordinator.open("shortages", 403)
     assert "No shortage" in pharmacist.fill(f"shortages/{north}/end", WHY)
     assert "2 Jan 2030, 23:59" in pharmacist.fill("shortages/new", WHY | {"arm": GOOD, "ends_at": "2030-01-02"})
+
+
+def test_the_committee_is_offered_only_lower_doses(new_trial, work):
+    trial = new_trial(read_design(example("boin", "design")).document | {"review": "none"})
+    for name in "ABC":
+        ok(trial.post("site", "/allocations", {"participant": name, "factors": {}}))
+    ok(trial.post("statistician", "/clock", {"advance_days": 40}))
+    trial.report(*({"participant": name, "endpoint": "toxicity", "value": 0} for name in "ABC"))
+    work()
+    [dsmb] = readers(trial, "dsmb")
+    assert "Present dose 20mg Lower dose 10mg Reason" in dsmb.open("doses/lower")
+    assert "Its dose 10mg" in dsmb.send(WHY | {"arm": "10mg"})
 
 
 def test_a_closed_arm_is_locked_and_two_people_unlock_it(trial):

@@ -31,7 +31,8 @@ def probabilities(course: Course, names: Names) -> Iterator[Figure]:
     for period in running[:1] + running[: 0 : -(len(running) // MOST_PERIODS + 1)][::-1]:
         now: dict[tuple[str, str], dict[str, float]] = {}
         for row in period.allocation:
-            now.setdefault((row["population"], domains[row["arm"]]), {})[row["arm"]] = row["probability"]
+            share = row["probability"] * period.accruing
+            now.setdefault((row["population"], domains[row["arm"]]), {})[row["arm"]] = share
         for name, shares in now.items():
             if course.design.platform and {arm for arm, share in shares.items() if share} == {names.control}:
                 shares[names.control or ""] = 0  # Sites wait for the next arm.
@@ -79,6 +80,7 @@ def timeline(course: Course, names: Names) -> Iterator[Figure]:
     for period in course.periods:
         for row in period.arms:
             state = "control" if row["control"] and row["status"] == "open" else row["status"]
+            state = "following" if row["status"] == "open" and not (period.accruing or period.ending) else state
             own = changes.setdefault((row["population"], row["arm"]), [])
             if not own or own[-1][1] != state:
                 own.append((period.day, state))

@@ -105,6 +105,7 @@ def signatures_page(visit: Inspector, after: After = None) -> Response:
 def who_knew_page(visit: Inspector, after: After = None) -> Response:
     with visit.service.database.snapshot() as connection:
         items = knowledge.who_knew(connection, visit.trial, unblinded=visit.actor.unblinded)[::-1]
+    items.sort(key=lambda row: row["how"] not in ("emergency", "accident", "final"))
     end = (after or 0) + ROWS
     return visit.show("who_knew", found={"items": items[after or 0 : end], "next": end if end < len(items) else None})
 

@@ -31,9 +31,11 @@ def lower_dose_page(
         doses.lower(visit.service, actor=values["signer"], trial=visit.trial, **terms)
         return visit.go("doses", "The cohort gets the lower dose.")
 
-    fields = [Field("arm", "Dose", "choice", options=forms.as_they_are(visit.design.layout.arms)), forms.reason()]
+    # An analysis that waits for approval may propose a dose above the present one.
+    arms, present = visit.design.layout.arms, doses.overview(visit.service, **visit.who).get("arm")
+    below = arms[: arms.index(present)] if present and not analysis else arms[:-1]
+    fields = [Field("arm", "Lower dose", "choice", options=forms.as_they_are(below or arms)), forms.reason()]
+    terms: Values = {"facts": [("Present dose", present)] if present else [], "meaning": Meaning.LOWER_DOSE}
     intro = f"Analysis {analysis} is approved in the same step." if analysis else ""
-    form = Form(
-        "Give a lower dose", "Sign", fields, visit.url("doses"), intro, proof="signature", meaning=Meaning.LOWER_DOSE
-    )
+    form = Form("Give a lower dose", "Sign", fields, visit.url("doses"), intro, proof="signature", **terms)
     return forms.handle(visit, form, act)

@@ -30,7 +30,12 @@ STEPS = {
     "lock": Step(locks.lock, "Lock the database", Meaning.LOCK, "Allocations and changes to the data will be refused."),
     "request": Step(locks.request_unlock, "Ask to unlock", Meaning.UNLOCK_REQUEST, "Another person must agree."),
     "unlock": Step(locks.unlock, "Agree to unlock", Meaning.UNLOCK, "The data can then be changed again."),
-    "unblind": Step(locks.unblind, "Unblind the trial", Meaning.UNBLINDING, "It makes the lock final, for ever."),
+    "unblind": Step(
+        locks.unblind,
+        "Unblind the trial",
+        Meaning.UNBLINDING,
+        "It cannot be undone. The lock becomes final, auditors see the results, and the export reveals every arm.",
+    ),
 }
 ARM_STEPS = {
     "lock": Step(

@@ -32,7 +32,7 @@ def envelopes_page(visit: Annotated[Visit, needs(Permission.VIEW_ALLOCATIONS)], 
 
 
 @routes.api_route("/envelopes/new", methods=FORM)
-def seal_page(visit: Statistician) -> Response:
+def new_envelopes_page(visit: Statistician) -> Response:
     def act(values: Values) -> Response:
         sealed = envelopes.seal(visit.service, **visit.who, **dict(forms.checked(Pack, values)))
         return visit.go("envelopes/contents", site=sealed[0]["site"], after=sealed[0]["number"] - 1)
@@ -46,14 +46,14 @@ def seal_page(visit: Statistician) -> Response:
 
 
 @routes.get("/envelopes/contents")
-def contents_page(visit: Statistician, site: Id, after: After = None) -> Response:
+def envelope_contents_page(visit: Statistician, site: Id, after: After = None) -> Response:
     query, number = envelopes.visible_to(visit.actor, visit.trial), tables.envelopes.c.number
     query = query.filter_by(site=site, status=envelopes.SEALED).where(number > (after or 0))
     return visit.show("envelope_contents", site=site, rows=visit.rows(query.order_by(number)))
 
 
 @routes.api_route("/envelopes/recall", methods=FORM)
-def recall_page(visit: Statistician) -> Response:
+def recall_envelopes_page(visit: Statistician) -> Response:
     def act(values: Values) -> Response:
         count = envelopes.recall(visit.service, **visit.who, **dict(forms.checked(Recall, values)))
         return visit.go("envelopes", f"Envelopes recalled: {count}.")
@@ -64,7 +64,7 @@ def recall_page(visit: Statistician) -> Response:
 
 
 @routes.api_route("/envelopes/entry", methods=FORM)
-def entry_page(visit: Annotated[Visit, needs(Permission.ENTER_ALLOCATIONS)]) -> Response:
+def paper_allocation_page(visit: Annotated[Visit, needs(Permission.ENTER_ALLOCATIONS)]) -> Response:
     def act(values: Values) -> Response:
         if sum(values[each.name] is not None for each in given) != 1:
             other = f", or else {given[1].label.lower()}, and not both" if given[1:] else ""

@@ -41,7 +41,8 @@ def pause_page(visit: Annotated[Visit, needs(Permission.PAUSE)]) -> Response:
     options = {f"arm:{arm}": f"The arm {arm}" for arm in visit.design.layout.arms if visit.actor.unblinded}
     options |= {} if visit.actor.site else {"trial:": "The whole trial"}
     options |= {f"site:{site}": f"Only {site}" for site in visit.sites}
-    fields = [Field("what", "What do you want to pause?", "choice", options=options), forms.reason()]
+    only = next(iter(options)) if len(options) == 1 else ""
+    fields = [Field("what", "What do you want to pause?", "choice", options=options, value=only), forms.reason()]
     warning = "Randomization to it stops at once. Only the statistician or the DSMB can end the pause."
     return forms.handle(visit, Form("Pause for safety", "Pause now", fields, warning=warning, danger=True), act)
 

@@ -33,6 +33,7 @@ def people_page(visit: Annotated[Visit, needs(Permission.VIEW_ROLES)], after: Af
         within_reach = visit.actor.unblinded or (row["account"] and row["role"] in AT_A_SITE)
         waits = row["status"] == "pending" or (row["status"] == "active" and row["account"] and not visit.test)
         row["approvable"] = approver and within_reach and waits and row["account"] != visit.actor.identity
+    found["items"].sort(key=lambda row: row["status"] != "pending")
     return visit.show("people", found=found)
 
 

@@ -48,7 +48,7 @@ def new_shortage_page(visit: Handler) -> Response:
     fields = [
         *records.site_field(visit),
         arm,
-        Field("starts_at", "First day without it", "date", "Leave it empty for now.", optional=True),
+        Field("starts_at", "First day without it", "date", "Leave it empty if it has run out already.", optional=True),
         Field("ends_at", "Last day without it", "date", "Leave it empty if nobody knows.", optional=True),
         forms.reason(),
     ]

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Response
 
 from app.api.routes.trials import NewSite, Recruitment, SiteVersion
-from app.conduct import sites
+from app.conduct import pauses, sites
 from app.conduct.errors import NotFoundError
 from app.conduct.history import Record
 from app.conduct.inputs import Id
@@ -21,7 +21,8 @@ Manager = Annotated[Visit, needs(Permission.MANAGE_SITES)]
 
 @routes.get("/sites")
 def sites_page(visit: Annotated[Visit, needs(Permission.VIEW_TRIAL)]) -> Response:
-    return visit.show("sites", sites=visit.sites.values())
+    paused = visit.rows(pauses.visible_to(visit.actor, visit.trial).filter_by(arm=None, lifted=None))
+    return visit.show("sites", sites=visit.sites.values(), paused={row["site"] for row in paused})
 
 
 @routes.api_route("/sites/new", methods=FORM)
@@ -49,7 +50,12 @@ def recruitment_page(visit: Manager, site: Id) -> Response:
     fields = [
         Field("status", "Recruitment", "choice", options=forms.labelled(["open", "closed"]), value=row["status"]),
         Field(
-            "max_participants", "Most participants", "whole", optional=True, value=str(row["max_participants"] or "")
+            "max_participants",
+            "Most participants",
+            "whole",
+            "Leave it empty for no limit.",
+            optional=True,
+            value=str(row["max_participants"] or ""),
         ),
         *_domains(visit, row["domains"]),
         forms.reason(),
