@@ -28,7 +28,10 @@ BLINDED_COLUMNS = (
 _OPEN_COLUMNS = ("arm", *(name for name in BLINDED_COLUMNS if name != "kit"))
 WAIT = "This participant cannot be randomized at present. Ask the trial's coordinator."
 
-_EARLIER = Prepared(select(allocations).filter_by(trial=bindparam("trial"), participant_key=bindparam("key")))
+# In the order of the unique index: until it has statistics, PostgreSQL would otherwise keep a plan that scans another.
+_EARLIER = Prepared(
+    select(allocations).filter_by(trial=bindparam("trial"), participant_key=bindparam("key")).order_by("domain", "line")
+)
 
 
 def allocate(service: Service, *, actor: Actor, trial: str, **request: Any) -> tuple[dict[str, Any], bool]:
