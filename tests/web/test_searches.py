@@ -6,7 +6,8 @@ import pytest
 
 from app.conduct import digests, review
 from app.conduct.roles import Actor, Role
-from tests.api.client import design
+from app.reports import stored
+from tests.api.client import GOOD, design
 from tests.api.tour import WHY, ok
 from tests.web.reader import Reader
 
@@ -80,3 +81,17 @@ def test_the_overdue_outcomes_follow_each_change(new_trial, monkeypatch):
     amended = design(endpoints=endpoints, conduct={"randomized_in_error": "excluded"})
     ok(trial.post("statistician", "/amendments", {"design": amended} | WHY))
     assert overdue() == ["P0"]
+
+
+@both_databases
+def test_accrual_counts_an_allocation_that_was_entered_late_on_its_own_day(trial, service, monkeypatch):
+    monkeypatch.setattr(digests, "BLOCK", 4)
+    monkeypatch.setattr(stored, "accrual", lambda _, totals: [(int(day), count) for day, count in totals])
+    trial.enrol(2)
+    late = {"participant": "Late", "site": "north", "factors": {"severity": "severe"}, "arm": GOOD}
+    late["randomized_at"] = service.sources.now().isoformat()
+    ok(trial.post("statistician", "/clock", {"advance_days": 3}))
+    trial.play(5)
+    digests.catch_up_all(service)
+    ok(trial.post("statistician", "/allocations/entries", late | WHY))
+    assert stored.accrual_figure(service, "t1") == [(0, 3), (3, 8)]
