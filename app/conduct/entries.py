@@ -53,6 +53,9 @@ class Entry(Reasoned):
     eligible: StrictBool | None = None
     consent: StrictBool | None = None
     identity: Identity | None = None
+    randomized_twice: StrictBool | None = Field(
+        None, description="With `envelope`: the id is right, though the service has randomized them too."
+    )
 
 
 def enter(service: Service, *, actor: Actor, trial: str, entry: Entry) -> tuple[Record, bool]:
@@ -69,6 +72,7 @@ def enter(service: Service, *, actor: Actor, trial: str, entry: Entry) -> tuple[
             entry = entry.model_copy(update={"participant": before[0]["participant"]})
         row: dict[str, Any] = {"participant": entry.participant, "line": line, "site": entry.site}
         row["confirmed"] = confirmed(history.trial, entry.eligible, entry.consent)
+        row["identity"] = identity_hash(history, entry.identity)
         envelope = _envelope(history, entry)
         code = envelope["kit"] if envelope else entry.kit
         kit = find_kits(history, [code], "kit")[0] if code else None
@@ -97,7 +101,7 @@ def enter(service: Service, *, actor: Actor, trial: str, entry: Entry) -> tuple[
         nested = _nested(design, row["domain"], entry.nested, arm, own)
         row["design_version"] = site["design_version"]
         row["factors"] = regimens.stated_factors(design, factors, line, before)
-        row |= {"randomized_at": entry.randomized_at, "identity": identity_hash(history, entry.identity)}
+        row["randomized_at"] = entry.randomized_at
         row |= {"origin": entry.origin, "draws": {}, "no_kit": [], "arm": arm, "kit": code}
         given = regimens.given_to(history, current.design, before)
         row["probabilities"] = (
@@ -126,10 +130,16 @@ def enter(service: Service, *, actor: Actor, trial: str, entry: Entry) -> tuple[
 def _beside(history: History, entry: Entry, drawn: Record, envelope: Record, kit: Record | None) -> tuple[Record, bool]:
     """An envelope for somebody whom the service randomized too. Nothing here depends on whether the arms agree."""
     answer = {**drawn, "randomized_twice": True}
-    if any(event["details"].get("envelope") == entry.envelope for event in standing_of(history, drawn)):
+    opened = {(event["details"].get("envelope"), event["happened_at"]) for event in standing_of(history, drawn)}
+    if (entry.envelope, entry.randomized_at) in opened:
         return answer, False
     _check(history, entry, envelope, kit)
-    came_first = entry.randomized_at < drawn["randomized_at"]
+    if not entry.randomized_twice:
+        raise ConflictError(
+            f"Participant {entry.participant} has been randomized here already. Check the id. "
+            "If they had this envelope too, confirm that they were randomized twice (`randomized_twice`)."
+        )
+    came_first = entry.randomized_at < drawn["randomized_at"].replace(second=0, microsecond=0)  # Paper has minutes.
     details = {"envelope": entry.envelope, "kit": envelope["kit"], "came_first": came_first}
     # Blinded roles read an event's reason, and an entry's may have been written by somebody unblinded.
     reason = f"Envelope {entry.envelope} was opened {'before' if came_first else 'after'} allocation {drawn['number']}."
@@ -181,8 +191,8 @@ def _check(history: History, entry: Entry, envelope: Record | None, kit: Record 
         raise InputError(Problem(f"it must lie between {start.isoformat()} ({since}) and now", "randomized_at"))
     if envelope and envelope["status"] == envelopes.USED:  # One that was recalled may have been opened before that.
         raise ConflictError(f"Envelope {entry.envelope} is used.")
-    set_aside = envelope and envelope["status"] == envelopes.SEALED
-    if kit and (kit["site"] != entry.site or kit["status"] != (stock.SEALED if set_aside else stock.IN_STOCK)):
+    unused = (stock.SEALED, stock.LISTED, stock.IN_STOCK) if envelope else (stock.IN_STOCK,)
+    if kit and (kit["site"] != entry.site or kit["status"] not in unused):
         raise ConflictError(f"The kit {kit['code']} is not in this site's stock.")
 
 

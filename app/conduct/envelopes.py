@@ -58,7 +58,7 @@ def drawn_arm(probabilities: Mapping[str, float], draw: float) -> str:
 
 
 def recall(service: Service, *, actor: Actor, trial: str, site: str, reason: str) -> int:
-    """The site's unopened envelopes have come back, and their kits return to its stock."""
+    """Their kits stay out of stock until they are received again, since one may have been opened and not entered."""
     with changing(service, trial, actor) as history:
         find_site(history, site)
         query = select(envelopes).filter_by(trial=trial, site=site, status=SEALED)
@@ -68,12 +68,24 @@ def recall(service: Service, *, actor: Actor, trial: str, site: str, reason: str
         for row in rows:
             history.change(envelopes, row, status=RECALLED)
         for kit in find_kits(history, [row["kit"] for row in rows if row["kit"]]):
-            history.change(kits, kit, status=stock.IN_STOCK)
+            history.change(kits, kit, status=stock.LISTED)
         return len(rows)
 
 
 def use(history: History, envelope: Record, participant: str) -> None:
+    if envelope["status"] == RECALLED:
+        add_alert(history, "envelopes", f"{participant} had envelope {envelope['number']}, which has been recalled.")
     history.change(envelopes, envelope, status=USED, participant=participant)
+    conditions_changed(history)
+
+
+def take_back(history: History, number: int) -> None:
+    """It was entered for the wrong participant, and can now be entered for the right one."""
+    query = select(envelopes).filter_by(trial=history.trial["id"], number=number)
+    envelope = history.connection.execute(query).mappings().one()
+    history.change(envelopes, envelope, status=SEALED, participant=None)
+    for kit in find_kits(history, [envelope["kit"]] if envelope["kit"] else []):
+        history.change(kits, kit, status=stock.SEALED, participant=None)
     conditions_changed(history)
 
 
@@ -122,7 +134,8 @@ def _open_to_all(history: History, current: InForce, site: Record) -> set[str]:
     offered = single.offer(current.design, current.state, current.full_arms(history.trial["by_arm"])).offered[0]
     barred = current.paused("safety", site["id"], history.trial["counter"] + 1, history.now)
     for_all = set(compress(approved.arms, approved.eligible.all(0)))
-    return {arm for arm in compress(current.design.layout.arms, offered.all(0).tolist()) if arm in for_all - barred}
+    by_arm = zip(current.design.layout.arms, offered.T, strict=True)
+    return {arm for arm, subtypes in by_arm if subtypes.all() and arm in for_all - barred}
 
 
 def _set_aside(history: History, current: InForce, site: Record, arm: str) -> str:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from sqlalchemy import Select, select
 
+from app.conduct import envelopes
 from app.conduct.allocations import allocations_of
 from app.conduct.errors import ConflictError, NotFoundError
 from app.conduct.history import History, Record, changing
@@ -69,12 +70,19 @@ def withdraw(
 
 
 def retract(service: Service, *, actor: Actor, trial: str, participant: str, event: int, reason: str) -> dict[str, Any]:
-    """Say that a flag, a correction or a withdrawal was recorded by mistake. Both stay on the record."""
+    """A flag, a correction, a withdrawal or a further envelope was recorded by mistake. Both stay on the record."""
     with changing(service, trial, actor) as history:
         first = find_participant(history, participant)[0]
-        if not any(row["entry"] == event and Kind(row["kind"]).retractable for row in standing_of(history, first)):
+        own = standing_of(history, first)
+        details = next((row["details"] for row in own if row["entry"] == event and Kind(row["kind"]).retractable), None)
+        if details is None:
             raise ConflictError(f"The participant has no flag, correction or withdrawal {event} that stands.")
-        return add_event(history, first, Kind.RETRACTION, reason, {"event": event})
+        if details.get("kit") and any(row["details"].get("after") == details["kit"] for row in own):
+            raise ConflictError("A further kit has followed this envelope's, so it cannot be retracted.")
+        retraction = add_event(history, first, Kind.RETRACTION, reason, {"event": event})
+        if "envelope" in details:
+            envelopes.take_back(history, details["envelope"])
+        return retraction
 
 
 def find_participant(history: History, participant: str) -> list[Record]:

@@ -155,7 +155,8 @@ def of_line(current: InForce, request: Record, factors: Mapping[str, object], be
 def require_in_follow_up(history: History, design: Design, first: Record) -> None:
     """Nobody is randomized further once their outcome can be known, or after they have left."""
     keys = {"trial": history.trial["id"], "participant": first["participant"]}
-    if any(event["kind"] in (*WITHDRAWALS, Kind.DUPLICATE) for event in standing_of(history, first)):
+    own = standing_of(history, first)
+    if any(event["kind"] in (*WITHDRAWALS, Kind.DUPLICATE) or event["details"].get("came_first") for event in own):
         raise ConflictError(f"Participant {first['participant']} has withdrawn, or is a duplicate.")
     name = design.primary_endpoint
     endpoint = design.endpoints[name]

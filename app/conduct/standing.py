@@ -24,7 +24,7 @@ class Kind(StrEnum):
 
     @property
     def retractable(self) -> bool:
-        return self.once or self == Kind.FACTORS_CORRECTED
+        return self.once or self in (Kind.FACTORS_CORRECTED, Kind.ENVELOPE_OPENED)
 
     @property
     def once(self) -> bool:

@@ -1,6 +1,7 @@
 """A table's outcomes, handed to the one outcome action, with an account of what became of each."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -24,6 +25,7 @@ MAX_LISTED = {"new": 1000, "changed": 10_000, "refused": 10_000, "unmatched": 10
 BATCH_VALUES, BATCH_PARTICIPANTS = 5000, 500
 STALE = "a newer file has been imported, so this one corrects nothing; if it is the newer, say when it was exported"
 PRESUMED = "an event is stored, and this file of changes does not say that its date was removed"
+TWIN = "another record's id differs only in letter case or Unicode form, so this one is not read; correct it"
 WITHHELD = "the cause may name the treatment, so only the sender and the unblinded roles see it"
 
 Target = tuple[str, str | None]
@@ -50,6 +52,12 @@ class Trial(NamedTuple):
             randomized: dict[str, datetime] = dict(connection.execute(latest_first.filter_by(trial=trial)).all())
         ids = {participant_key(name): name for name in randomized}
         return cls(trial, design, values.Calendar(randomized, now), now, row["mode"] == "test", ids)
+
+    def twins(self, ids: Iterable[str]) -> dict[str, None]:
+        """Two spellings in one source may be two people, so only the trial's own spelling is trusted."""
+        keys = {name: participant_key(name) for name in dict.fromkeys(ids)}
+        counts = Counter(keys.values())
+        return {name: None for name, key in keys.items() if counts[key] > 1 and name not in self.calendar.randomized}
 
     def spelled(self, participant: str) -> str:
         """As the trial has the id, if it does."""

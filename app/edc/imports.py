@@ -21,7 +21,7 @@ from app.conduct.screening import Screen
 from app.conduct.service import Service
 from app.conduct.tables.edc import imports, mappings
 from app.edc import uploads, values
-from app.edc.delivery import Delivery, Trial, without_values
+from app.edc.delivery import TWIN, Delivery, Trial, without_values
 from app.edc.fields import Fields
 from app.edc.loading import load, strays
 from app.edc.mapping import Mapping
@@ -157,7 +157,9 @@ def _import(service: Service, trial: str, number: int, file: IO[bytes], job: job
         if mapping:
             raise InputError(Problem("it has no endpoints", "mapping"))
         raise fields.table.lacks(listed(known.design.endpoints, "or"))
-    fields.respell(known.spelled)
+    if twins := known.twins(fields.ids):
+        fields.table.faults |= {at: TWIN for at, name in enumerate(fields.ids) if name in twins}
+    fields.respell(lambda name: name if name in twins else known.spelled(name))
     found = values.outcomes(known.design, fields, known.calendar)
     # A file that is sent again is as old as it was the first time.
     first_seen = min([row["received_at"], *(each.received_at for each in earlier if each.sha256 == row["sha256"])])

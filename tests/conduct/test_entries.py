@@ -42,7 +42,10 @@ def test_an_envelope_is_entered_with_its_true_time_and_its_kit(new_trial, servic
         expect(trial.post("statistician", "/envelopes/recall", {"site": "north", "reason": "Back"}), 200)["changed"]
         == 3
     )
-    assert expect(trial.get("site", "/stock"), 200)["stock"][0]["usable"] == 49
+    assert expect(trial.get("site", "/stock"), 200)["stock"][0]["usable"] == 46
+    back = {"site": "north", "codes": [sealed[0]["kit"]]}
+    assert expect(trial.post("pharmacist", "/kits/receipts", back), 200)["changed"] == 1
+    expect(enter(trial, "Q3", outage, envelope=3), 201)
     verified(download(trial, tmp_path))
 
 
@@ -115,19 +118,25 @@ def test_an_envelope_beside_a_drawn_allocation_goes_on_record(new_trial, service
     trial.supply(20, "north")
     expect(trial.post("statistician", "/activate"), 200)
     sealed, before = seal(trial, 2), service.sources.now()
+    service.sources.now.time += timedelta(seconds=70)
     trial.enrol(2, "severe")
-    for number, (name, moment) in enumerate({"P0": before, "P1": service.sources.now()}.items(), 1):
-        answer = expect(enter(trial, name, moment, envelope=number), 201)
+    assert "Check the id" in expect(enter(trial, "P1", before, envelope=1), 409)["detail"]
+    expect(enter(trial, "P1", before, envelope=1, randomized_twice=True), 201)
+    slip = {"participant": "P1", "event": trial.read("/events")["items"][0]["entry"], "reason": "It was P0"}
+    expect(trial.post("site", "/retractions", slip), 201)
+    same_minute = service.sources.now().replace(second=0, microsecond=0)
+    for number, (name, moment) in enumerate({"P0": before, "P1": same_minute}.items(), 1):
+        answer = expect(enter(trial, name, moment, envelope=number, randomized_twice=True), 201)
+        expect(enter(trial, name, moment + timedelta(seconds=1), envelope=number, randomized_twice=True), 409)
         assert (answer["number"], answer["randomized_twice"]) == (number, True)
         assert expect(enter(trial, name, moment, envelope=number), 200) == answer
     assert [each["participant"] for each in trial.read("/envelopes")["items"]] == ["P0", "P1"]
-    assert ["excluded" in each["detail"] for each in trial.read("/alerts")["items"]] == [True, False]
+    assert ["excluded" in each["detail"] for each in trial.read("/alerts")["items"]] == [True, True, False]
     about = {"participant": "P0", "reason": "Anaphylaxis"}
     revealed = expect(trial.post("investigator", "/emergency-unblindings", about), 201)
     assert (revealed["arm"], revealed["envelopes"][0]["arm"]) == (trial.arms["P0"], sealed[0]["arm"])
-    event = expect(trial.get("coordinator", "/events"), 200)["items"][0]
+    event = expect(trial.get("coordinator", "/events"), 200)["items"][2]
     assert "zz" not in str(event)
-    expect(trial.post("site", "/retractions", about | {"event": event["entry"]}), 409)
     trial.report({"participant": "P0", "value": 1}, {"participant": "P1", "value": 0})
     trial.request()
     work()
@@ -135,6 +144,7 @@ def test_an_envelope_beside_a_drawn_allocation_goes_on_record(new_trial, service
     assert [sum(row[name] for row in counts) for name in ("observed", "events", "missing")] == [1, 0, 1]
     further = expect(trial.post("site", "/kits/replacements", about | {"after": sealed[0]["kit"]}), 201)
     assert trial.kits[further["kit"]] == sealed[0]["arm"] != trial.arms["P0"]
+    expect(trial.post("site", "/retractions", about | {"event": event["entry"]}), 409)
     verified(download(trial, tmp_path))
 
 
@@ -167,4 +177,5 @@ def test_an_envelope_that_was_opened_before_its_recall_is_entered_and_a_likely_d
     expect(trial.post("statistician", "/envelopes/recall", {"site": "north", "reason": "An arm closed"}), 200)
     expect(enter(trial, "Q", outage, envelope=1, identity=ann), 201)
     assert trial.read("/allocations")["items"][1]["arm"] == sealed[0]["arm"]
-    assert [each["detail"] for each in trial.read("/alerts")["items"]] == ["Q has the same `identity` as Online."]
+    [alert] = trial.read("/alerts")["items"]
+    assert alert["detail"] == "Q has the same `identity` as Online. Q had envelope 1, which has been recalled."

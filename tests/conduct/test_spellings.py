@@ -40,9 +40,9 @@ def test_another_spelling_is_never_randomized_again_and_finds_the_record(new_tri
 def test_a_file_in_another_case_gives_the_same_result(trial):
     trial.enrol(3)
     done = upload(trial, "participant,death\np0,1\np1,0\nP2,0\np2,1\n")
-    assert (tally(done), stored(trial)) == ((2, 0, 0, 1), {"P0": 1, "P1": 0})
-    assert "another value in line 4" in done["refused"][0]["cause"]
-    again = upload(trial, "participant,death\np0,1\np1,\n", reconcile=True)
+    assert (tally(done), stored(trial)) == ((3, 0, 0, 1), {"P0": 1, "P1": 0, "P2": 0})
+    assert "letter case" in done["refused"][0]["cause"]
+    again = upload(trial, "participant,death\np0,1\np1,\np2,0\n", reconcile=True)
     assert [(row["participant"], "is empty" in row["cause"]) for row in again["unmatched"]] == [("P1", True)]
 
 

@@ -1,19 +1,17 @@
 """One pull: fetch the records that changed, or all of them; randomize; then take the outcomes."""
 
 import logging
-from collections import Counter
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from app.conduct import jobs
 from app.conduct.errors import RefusalError
 from app.conduct.history import Record
-from app.conduct.inputs import participant_key
 from app.conduct.roles import Actor
 from app.conduct.service import Service
 from app.conduct.tables.edc import redcap
 from app.edc import values
-from app.edc.delivery import Delivery, Trial
+from app.edc.delivery import TWIN, Delivery, Trial
 from app.edc.fields import Fields
 from app.edc.readers.json_data import of_records
 from app.edc.redcap.client import RedcapError, opened
@@ -25,7 +23,6 @@ from app.errors import InputError
 OVERLAP = timedelta(hours=24)
 """Each pull reaches back this far before the last, which covers any time zone that REDCap's clock may be in."""
 RETRY, LATE = timedelta(minutes=1), timedelta(hours=1)
-TWIN = "another record's id differs only in letter case or Unicode form, so this one is not read; rename it"
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +58,7 @@ def _pull(service: Service, row: Record, began: datetime) -> dict[str, Any]:
         missing = (*mapping.missing, *project.missing_codes())
         mapping = mapping.model_copy(update={"decimal": ".", "missing": missing})
         everybody = project.ids() if full or any(trial.spelled(name) != name for name in recent) else recent
-        twins = _twins(trial, everybody)
+        twins = trial.twins(everybody)
         wanted = [name for name in (everybody if full else recent) if name not in twins]
         records = project.records(wanted, mapping.fields(*more))
         table = of_records(records, mapping.wanted(*more), [*mapping.fields(*more), EVENT[0], INSTANCE[0]])
@@ -82,9 +79,3 @@ def _pull(service: Service, row: Record, began: datetime) -> dict[str, Any]:
     summary = {"at": began, "counts": report["counts"], **report["details"], **randomized}
     summary["problems"] = [*summary.get("problems", []), *({"participant": name, "cause": TWIN} for name in twins)]
     return noted | {"last_pull": summary} | ({"reconciled_at": began, "reconciliation": summary} if full else {})
-
-
-def _twins(trial: Trial, ids: list[str]) -> dict[str, None]:
-    """Two records are two people, and neither may get the other's allocation or outcomes."""
-    counts = Counter(map(participant_key, ids))
-    return {name: None for name in ids if counts[participant_key(name)] > 1 and name not in trial.calendar.randomized}
