@@ -73,7 +73,7 @@ def _masses(bins: Row) -> Floats:
     masses = np.array(bins["masses"], float)
     if np.sum((masses[1:-1] > masses[:-2]) & (masses[1:-1] > masses[2:])) <= 2:
         return masses
-    smooth = np.convolve(np.pad(masses, 3, "symmetric"), SMOOTHER, "valid").clip(0)
+    smooth: Floats = np.convolve(np.pad(masses, 3, "symmetric"), SMOOTHER, "valid").clip(0)
     return smooth * float(masses.sum() / smooth.sum())
 
 

@@ -58,7 +58,7 @@ def recall_envelopes_page(visit: Statistician) -> Response:
         count = envelopes.recall(visit.service, **visit.who, **dict(forms.checked(Recall, values)))
         return visit.go("envelopes", f"Envelopes recalled: {count}.")
 
-    warning = "First record every envelope that was opened. All the site's others can then never be used."
+    warning = "First record every envelope that was opened. The site must then return its others, and open none."
     fields = [*records.site_field(visit), forms.reason()]
     return forms.handle(visit, Form("Recall envelopes", "Recall", fields, visit.url("envelopes"), warning=warning), act)
 
