@@ -58,7 +58,7 @@ def recall_envelopes_page(visit: Statistician) -> Response:
         count = envelopes.recall(visit.service, **visit.who, **dict(forms.checked(Recall, values)))
         return visit.go("envelopes", f"Envelopes recalled: {count}.")
 
-    warning = "First record every envelope that was opened. The site must then return its others, and open none."
+    warning = "First record each opened envelope. The others must not be opened, and their kits leave the stock."
     fields = [*records.site_field(visit), forms.reason()]
     return forms.handle(visit, Form("Recall envelopes", "Recall", fields, visit.url("envelopes"), warning=warning), act)
 
@@ -94,6 +94,7 @@ def paper_allocation_page(visit: Annotated[Visit, needs(Permission.ENTER_ALLOCAT
         *(replace(each, optional=True) for each in given[1:]),
         Field("eligible", "The participant was eligible", "tick", missing="Confirm that they were eligible"),
         Field("consent", "Informed consent had been given", "tick", missing="Confirm that consent had been given"),
+        Field("randomized_twice", "They were randomized here too, and the ID is right", "tick", optional=True),
         forms.reason("Why was it made on paper?"),
     ]
     intro = "For one that was made while this service could not be reached. Enter the earliest first."
