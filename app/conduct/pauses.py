@@ -15,6 +15,7 @@ from app.conduct.service import Service
 from app.conduct.signatures import require_confirmed
 from app.conduct.sites import find_site
 from app.conduct.tables import pauses
+from app.design import Design
 from app.errors import InputError, Problem
 
 BLINDED_COLUMNS = ("entry", "kind", "site", "starts_at", "ends_at", "lifted_at")
@@ -108,9 +109,12 @@ def _add(
     return row
 
 
+def knows_arms(actor: Actor, design: Design) -> bool:
+    return actor.unblinded or (design.blinding == "open" and actor.site is not None)
+
+
 def _knows_arms(history: History) -> bool:
-    design = in_force(history.service, history.connection, history.trial).design
-    return history.actor.unblinded or (design.blinding == "open" and history.actor.site is not None)
+    return knows_arms(history.actor, in_force(history.service, history.connection, history.trial).design)
 
 
 def _subject(site: str | None, arm: str | None) -> str:
