@@ -133,9 +133,8 @@ def _open_to_all(history: History, current: InForce, site: Record) -> set[str]:
     approved = current.design_at(site["design_version"]).layout
     offered = single.offer(current.design, current.state, current.full_arms(history.trial["by_arm"])).offered[0]
     barred = current.paused("safety", site["id"], history.trial["counter"] + 1, history.now)
-    for_all = set(compress(approved.arms, approved.eligible.all(0)))
-    by_arm = zip(current.design.layout.arms, offered.T, strict=True)
-    return {arm for arm, subtypes in by_arm if subtypes.all() and arm in for_all - barred}
+    for_all = set(compress(approved.arms, map(all, approved.eligible.T)))
+    return for_all.intersection(compress(current.design.layout.arms, map(all, offered.T))) - barred
 
 
 def _set_aside(history: History, current: InForce, site: Record, arm: str) -> str:
