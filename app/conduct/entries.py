@@ -135,10 +135,8 @@ def _beside(history: History, entry: Entry, drawn: Record, envelope: Record, kit
         return answer, False
     _check(history, entry, envelope, kit)
     if not entry.randomized_twice:
-        raise ConflictError(
-            f"Participant {entry.participant} has been randomized here already. Check the id. "
-            "If they had this envelope too, confirm that they were randomized twice (`randomized_twice`)."
-        )
+        cause = "has been randomized here already. Check the id, and confirm this only if they had the envelope too"
+        raise InputError(Problem(f"participant {entry.participant} {cause}", "randomized_twice"))
     came_first = entry.randomized_at < drawn["randomized_at"].replace(second=0, microsecond=0)  # Paper has minutes.
     details = {"envelope": entry.envelope, "kit": envelope["kit"], "came_first": came_first}
     # Blinded roles read an event's reason, and an entry's may have been written by somebody unblinded.

@@ -120,7 +120,7 @@ def test_an_envelope_beside_a_drawn_allocation_goes_on_record(new_trial, service
     sealed, before = seal(trial, 2), service.sources.now()
     service.sources.now.time += timedelta(seconds=70)
     trial.enrol(2, "severe")
-    assert "Check the id" in expect(enter(trial, "P1", before, envelope=1), 409)["detail"]
+    assert "Check the id" in expect(enter(trial, "P1", before, envelope=1), 422)["detail"]
     expect(enter(trial, "P1", before, envelope=1, randomized_twice=True), 201)
     slip = {"participant": "P1", "event": trial.read("/events")["items"][0]["entry"], "reason": "It was P0"}
     expect(trial.post("site", "/retractions", slip), 201)
