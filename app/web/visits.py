@@ -15,7 +15,7 @@ from starlette.datastructures import FormData
 
 from app.api.calls import Call, Guard, public
 from app.api.routing import MAX_BODY_BYTES
-from app.conduct import trials
+from app.conduct import pauses, trials
 from app.conduct.errors import ConflictError, ForbiddenError, NotFoundError
 from app.conduct.history import Record
 from app.conduct.in_force import design_of, sites_of
@@ -70,7 +70,7 @@ class Visit(Call):
     @property
     def knows_arms(self) -> bool:
         """Whether the reader may name an arm."""
-        return self.actor.unblinded or (self.design.blinding == "open" and self.actor.site is not None)
+        return pauses.knows_arms(self.actor, self.design)
 
     def may(self, permission: str) -> bool:
         return self.actor.holds(Permission(permission))
