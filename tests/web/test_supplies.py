@@ -50,7 +50,7 @@ def test_a_site_with_envelopes_is_asked_about_them_and_one_that_it_forgot_is_sho
     investigator.send()
     ok(trial.post("statistician", "/clock", {"advance_days": 2}))
     paper = PAPER | {"participant": "e1", "envelope": "1", "randomized_at": "2030-01-02", "time": "09:00"}
-    assert "randomized here already" in investigator.fill("envelopes/entry", paper, status=409)
+    assert "randomized here already" in investigator.fill("envelopes/entry", paper, status=422)[0]
     assert "but this participant was" in investigator.fill("envelopes/entry", paper | {"randomized_twice": "yes"})
     assert "An envelope was opened too" in investigator.open("participant?participant=e1")
     assert "Envelope 1 was opened too" in investigator.fill("emergency", WHY | {"participant": "e1"})
