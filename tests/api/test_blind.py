@@ -22,7 +22,7 @@ from tests.api.people import LiveTrial, queued
 from tests.api.routes import BLINDED, routes
 from tests.reports.reading import pdf_text
 
-MARKER = re.compile("|".join([*ARMS, "zznew", "p_benefit", '"probabilities"']), re.IGNORECASE)
+MARKER = re.compile("|".join([*ARMS, "zznewarm", "p_benefit", '"probabilities"']), re.IGNORECASE)
 # Routes that admit a blinded role and cannot succeed in the tour, each with the reason or the test that stands in.
 ELSEWHERE = {
     "POST /shortages": "In a double-blind trial a blinded role can name no arm.",
@@ -94,7 +94,6 @@ def broker_messages(settings):
     return [payload + base64.b64decode(json.loads(payload)["body"]).decode() for payload in payloads]
 
 
-@pytest.mark.filterwarnings("ignore:The ``noload`` loader")  # In kombu, and as an error it stops every message.
 def test_no_answer_to_a_blinded_role_and_no_log_notice_or_broker_message_names_an_arm(
     http, admin, service, work, caplog
 ):

@@ -88,7 +88,7 @@ def intervene(trial):
         pause = ok(trial.post(role, "/pauses", order))["entry"]
         ok(trial.sign("dsmb", f"/pauses/{pause}/resume", TELLING))
     ok(trial.post("statistician", "/shortages", {"site": "north", "arm": GOOD} | TELLING))
-    amended = DESIGN | {"arms": [*DESIGN["arms"], {"id": "zznew"}]}
+    amended = DESIGN | {"arms": [*DESIGN["arms"], {"id": "zznewarm"}]}
     ok(trial.sign("statistician", "/amendments", {"design": amended} | TELLING))
     ok(trial.post("coordinator", "/sites/north/version", {"version": 2} | WHY))
     expect(trial.randomize("Waiting"), 409)

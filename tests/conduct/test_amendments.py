@@ -6,7 +6,7 @@ from tests.api.client import ARMS, CONTROL, GOOD, INFERIOR, POOR, RATES, design,
 from tests.api.fixtures import one_database
 from tests.conduct.exports import after_edit, download, verified
 
-NEW = "zznew"
+NEW = "zznewarm"
 WITH_NEW = [*design()["arms"], {"id": NEW}]
 
 

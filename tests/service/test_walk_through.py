@@ -24,7 +24,7 @@ from tests.reports.reading import html_text
 from tests.servers import wait_until
 from tests.service.deployments import deployed
 
-NEW = "zznew"
+NEW = "zznewarm"
 DESIGN = design(
     blinding="double",
     review="all",
