@@ -119,7 +119,7 @@ def _endings(design: Design, played: Played, tally: Tally) -> None:
     for look, count in zip(*np.unique(state.position, return_counts=True), strict=True):
         tally.share("ending_by_look", int(count), look=int(look))
     for arm, label in enumerate(design.layout.arms):
-        tally.mean("dropped", (state.status[:, :, arm] == DROPPED).all(1), arm=label)
+        tally.mean("dropped", (state.status[:, :, arm] == DROPPED).all(1) & ~played.concluded[:, arm], arm=label)
     for rule, fired in zip(design.rules, played.fired, strict=True):
         _by_arm(design, tally, "rule", fired > 0, rule=rule.name)
     tally.mean("held_looks", played.held)

@@ -14,7 +14,7 @@ from app.errors import InputError, Problem
 from app.simulation.cohort import Cohort
 from app.simulation.scenarios import Scenario
 from app.simulation.streams import Streams
-from app.stats.arrays import Floats, Ints
+from app.stats.arrays import Bools, Floats, Ints
 from app.stats.posterior import SIMULATED
 
 MAX_LOOKS = 10_000
@@ -34,6 +34,8 @@ class Played:
     """[T, P, A]: the number of the look that gave the verdict, or 0."""
     against: Ints
     """[T, P, A]: the control when a success rule first acted."""
+    concluded: Bools
+    """[T, A]: the arms that left after a final analysis of their own, and not by a rule."""
     held: Ints
     """[T]: how many looks failed numerically and were not released."""
     seeds: Ints
@@ -56,6 +58,7 @@ def play(
         fired=np.zeros((len(design.rules), *state.verdicts.shape), np.int32),
         decided=np.zeros_like(state.verdicts),
         against=np.full_like(state.verdicts, design.layout.control),
+        concluded=np.zeros((trials, len(design.arms)), bool),
         held=np.zeros(trials, np.int64),
         seeds=(streams.uniform("analysis", 1)[:, 0] * 2**52).astype(np.int64),
     )
@@ -109,6 +112,7 @@ def _record(played: Played, analysis: Analysis, state: State, day: Floats) -> No
         getattr(played.state, field.name)[rows] = getattr(state, field.name)
     played.duration[rows] = day
     played.held[rows] += proposal.failed
+    played.concluded[rows] |= analysis.values.concluded & ~proposal.failed[:, None]
     number = (proposal.look.number * ~proposal.failed)[:, None, None]
     for rule, fired, control in analysis.decisions:
         earlier = played.fired[rule, rows]

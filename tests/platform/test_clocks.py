@@ -68,6 +68,13 @@ def test_an_arm_has_its_final_analysis_after_its_own_follow_up_and_only_then_is_
     ]
 
 
+def test_an_arm_that_has_had_its_final_analysis_does_not_count_as_dropped():
+    harms = {"name": "harms", "when": "p_benefit < 1e-4", "then": "drop_arm"}
+    design = platform({"id": "drug", "offered_to": 300}, {"id": "other", "offered_to": 300}, rules=[harms, FINAL])
+    rows = Rows(design, world(drug=0.01, usual=0.4, more={"other": 0.99}), 20)
+    assert [rows("dropped", arm)["value"] for arm in ("drug", "other")] == [0, 1]
+
+
 def test_the_schedule_restarts_and_a_winner_is_the_next_control():
     wins = FINAL | {"then": "make_control"}
     arms = [{"id": "drug", "offered_to": 100}, {"id": "next", "offered_to": 100, "enters": {"after": "drug"}}]
