@@ -17,6 +17,7 @@ from app.conduct.service import Service
 from app.conduct.sites import find_site
 from app.conduct.stock import IN_STOCK, LISTED, REMOVED, needed_until
 from app.conduct.tables import kits
+from app.conduct.tables.supplies import IN_LISTS
 from app.design import Design
 from app.design.checks import known
 from app.errors import InputError, Problem
@@ -128,7 +129,7 @@ def stock(service: Service, *, actor: Actor, trial: str) -> list[dict[str, Any]]
 
 def visible_to(actor: Actor, trial: str) -> Select[*tuple[Any, ...]]:
     query = select(*kits.c[(*BLINDED_COLUMNS, "arm") if actor.unblinded else BLINDED_COLUMNS]).filter_by(trial=trial)
-    return query.filter_by(site=actor.site) if actor.site else query
+    return (query.filter_by(site=actor.site) if actor.site else query).where(IN_LISTS)
 
 
 def _coded(counts: Mapping[str, int]) -> dict[str, str]:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from app.design.document import Design
 from app.engine.state import DROPPED, OPEN, State
-from app.stats.allocation.balanced import Balanced, whole_ratios
+from app.stats.allocation.balanced import Balanced
 from app.stats.allocation.limits import Limits
 from app.stats.arrays import Batch, Bools, Floats, Ints, pick
 from app.stats.factors import SITE
@@ -88,30 +88,29 @@ def shares(design: Design, state: State, weights: Floats, offered: Bools) -> Flo
     return reduce(np.add, by_domain)
 
 
-def assign(
-    design: Design, table: Offer, subtype: Ints, present: Bools, draws: Floats, tallies: Tallies | None
-) -> tuple[Ints, Floats]:
+def assign(design: Design, table: Offer, subtype: Ints, present: Bools, draws: Floats, tallies: Tallies | None) -> Ints:
     """Randomize a run of participants [T, n] in one domain, with their draws [purposes, T, n].
 
-    Gives their arms, and the probabilities [T, n, A] that each had. Both mean nothing where not `present`.
+    Gives their arms, which mean nothing where not `present`.
     """
-    policy, trials = design.allocation, np.arange(len(subtype))
-    if not isinstance(policy, Balanced):
-        probabilities = table.probabilities
-        if probabilities.shape[1] > 1:
-            probabilities = probabilities[trials[:, None], subtype]
-        return pick(probabilities, draws[0]), np.broadcast_to(probabilities, (*subtype.shape, probabilities.shape[-1]))
-    assert tallies is not None
-    ratios = whole_ratios(design.layout)
-    arms, probabilities = np.zeros(subtype.shape, np.int8), np.zeros((*subtype.shape, len(ratios)))
+    trials = np.arange(len(subtype))
+    if tallies is None:
+        in_force = table.probabilities[trials[:, None], subtype] if table.offered.shape[1] > 1 else table.probabilities
+        return draw(design, in_force, draws, None)[1]
+    arms = np.zeros(subtype.shape, np.int8)
     for place in range(subtype.shape[1]):
         who = trials[present[:, place]]
-        cells = who[:, None], tallies.cells[who, place]
-        in_force = table.probabilities[who, subtype[who, place]]
-        probabilities[who, place], arms[who, place], tallies.counts[cells] = policy.step(
-            ratios, in_force, tallies.counts[cells], draws[:, who, place]
-        )
-    return arms, probabilities
+        cells, in_force = (who[:, None], tallies.cells[who, place]), table.probabilities[who, subtype[who, place]]
+        _, arms[who, place], tallies.counts[cells] = draw(design, in_force, draws[:, who, place], tallies.counts[cells])
+    return arms
+
+
+def draw(design: Design, in_force: Floats, draws: Floats, counts: Ints | None) -> tuple[Floats, Ints, Ints | None]:
+    """One step of `assign`: the probabilities [T, A], the arm, and what becomes of the participant's tallies."""
+    if isinstance(design.allocation, Balanced):
+        assert counts is not None
+        return design.allocation.step(design.layout.whole_ratios, in_force, counts, draws)
+    return in_force, pick(in_force, draws[0]), None
 
 
 def tally_cells(design: Design, policy: Balanced, factors: Mapping[str, ArrayLike]) -> Ints:

@@ -19,8 +19,8 @@ from app.engine.results import Row, analysis_rows, state_rows
 from app.engine.sensitivity import sensitivity_rows
 from app.engine.state import OPEN, PAUSED, SUSPENDED, Look, State
 from app.engine.values import Key
-from app.stats.allocation.balanced import Balanced, whole_ratios
-from app.stats.arrays import Bools, Estimate, Ints, pack
+from app.stats.allocation.balanced import Balanced
+from app.stats.arrays import Bools, Estimate, pack
 from app.stats.data import Data
 from app.stats.factors import SITE
 from app.stats.layout import ALL
@@ -236,18 +236,17 @@ def assign(
     design: Design, table: Offer, where: Place, draws: Sequence[float], tallies: Mapping[str, Sequence[int]]
 ) -> Assigned:
     """`draws` are uniform on [0, 1), one for each of PURPOSES. A tally that is not given is new."""
-    layout, memory = design.layout, None
+    layout, counts = design.layout, None
     if isinstance(design.allocation, Balanced):
-        blank = [0] * design.allocation.width(whole_ratios(layout))
-        counts: Ints = np.array([[tallies.get(key, blank) for key in where.tallies]])
-        memory = assignment.Tallies(counts, np.arange(len(where.tallies))[None, None])
+        width = design.allocation.width
+        counts = np.array([[tallies.get(key) or [0] * width(layout.whole_ratios) for key in where.tallies]])
     if len(layout.domains) > 1:
         table = table.within(layout.in_domain[where.domain])
-    subtype, uniforms = np.array([[where.subtype]]), np.array(draws)[:, None, None]
-    arm, probabilities = assignment.assign(design, table, subtype, np.ones((1, 1), bool), uniforms, memory)
-    chances = dict(zip(layout.arms, probabilities[0, 0].tolist(), strict=True))
-    updated = dict(zip(where.tallies, memory.counts[0].tolist(), strict=True)) if memory else {}
-    return Assigned(layout.arms[arm[0, 0]], {name: chances[name] for name in where.offered}, updated)
+    in_force, uniforms = table.probabilities[:, where.subtype], np.array(draws)[:, None]
+    probabilities, arm, counts = assignment.draw(design, in_force, uniforms, counts)
+    chances = dict(zip(layout.arms, probabilities.tolist()[0], strict=True))
+    updated = {} if counts is None else dict(zip(where.tallies, counts.tolist()[0], strict=True))
+    return Assigned(layout.arms[arm.item()], {name: chances[name] for name in where.offered}, updated)
 
 
 def _subtype(design: Design, factors: Mapping[str, str | float]) -> int:

@@ -11,8 +11,10 @@ from pathlib import Path
 from typing import Any
 
 import orjson
-from sqlalchemy import Connection, DateTime, Dialect, Insert, Table, Text, TypeDecorator, create_engine, event
+from sqlalchemy import Connection, DateTime, Dialect, Insert, Table, Text, TypeDecorator, create_engine, event, text
 from sqlalchemy.dialects import postgresql, sqlite
+
+from app.infra.prepared import Prepared
 
 
 class Database:
@@ -30,6 +32,7 @@ class Database:
         self.is_sqlite = self.engine.dialect.name == "sqlite"
         # SQLite's own wait for the write lock sleeps and polls, so this process's writers queue here instead.
         self._writer: AbstractContextManager[object] = threading.Lock() if self.is_sqlite else nullcontext()
+        self._begin = Prepared(text("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN ISOLATION LEVEL READ COMMITTED"))
         self._queues: dict[str, threading.Lock] = {}
         if self.is_sqlite:
             event.listen(self.engine, "connect", _configure_sqlite)
@@ -49,7 +52,8 @@ class Database:
     def write(self) -> Iterator[Connection]:
         """A transaction, durable when the block ends and rolled back if it raises."""
         with self._writer, self._turn(), self.engine.connect() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN ISOLATION LEVEL READ COMMITTED")
+            connection.begin()
+            self._begin.rows(connection, {})
             yield connection
             connection.commit()
 

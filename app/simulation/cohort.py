@@ -19,7 +19,7 @@ from app.simulation.returning import Returning
 from app.simulation.scenarios import Scenario
 from app.simulation.streams import Streams
 from app.simulation.truth import Truth
-from app.stats.allocation.balanced import Balanced, whole_ratios
+from app.stats.allocation.balanced import Balanced
 from app.stats.arrays import Bools, Floats, Ints, count_up_to
 from app.stats.data import Assignments, Data, Window
 from app.stats.factors import SITE
@@ -57,7 +57,7 @@ class Cohort:
         # Tallies are kept by the arms on offer in one domain, whatever the others offer.
         self._tally_groups = Assignments(arrivals.day[:, :0], len(design.arms))
         self._tallies: Ints = np.zeros(
-            (trials, 0, self._balanced.width(whole_ratios(design.layout)) if self._balanced else 0), np.int32
+            (trials, 0, self._balanced.width(design.layout.whole_ratios) if self._balanced else 0), np.int32
         )
         if self._balanced:
             last = {SITE: scenario.sites - 1} | {name: len(design.layout.levels(name)) - 1 for name in design.factors}
@@ -175,7 +175,7 @@ class Cohort:
 
     def _assign(self, window: Window, table: Offer, subtype: Ints, present: Bools, draws: list[Floats]) -> Ints:
         tallies = self._tallies_for(window, table, subtype)
-        arm, _ = assign(self.design, table, subtype, present, np.stack([each[window] for each in draws]), tallies)
+        arm = assign(self.design, table, subtype, present, np.stack([each[window] for each in draws]), tallies)
         if tallies:
             self._tallies[window[0]] = tallies.counts
         return arm

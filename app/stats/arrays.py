@@ -13,6 +13,8 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 
+_TINY = np.finfo(float).tiny
+
 
 class Estimate(NamedTuple):
     """Values with their numerical errors. NaN marks a value that is not defined."""
@@ -65,10 +67,9 @@ def pack(arms: Bools) -> Ints:
 def pick(probabilities: Floats, uniform: Floats) -> Ints:
     """The first index whose cumulative probability [..., A] exceeds the uniform draw."""
     cumulative = probabilities.cumsum(-1)
-    total = cumulative[..., -1:]
     # Dividing by the total puts the last possible index at exactly 1, so rounding never picks an impossible one.
-    cumulative = cumulative / np.where(total > 0, total, 1)
-    index = np.zeros(np.broadcast_shapes(uniform.shape, cumulative.shape[:-1]), np.int8)
+    cumulative = cumulative / np.maximum(cumulative[..., -1:], _TINY)
+    index = np.zeros(uniform.shape, np.int8)
     for step in range(cumulative.shape[-1] - 1):
         index += cumulative[..., step] <= uniform
     return index

@@ -74,6 +74,13 @@ class Layout:
         return _any_of(self.members.T, by_population)
 
     @cached_property
+    def whole_ratios(self) -> Ints:
+        """The arms' ratios in their lowest terms, if they are whole numbers."""
+        ratios = self.ratios.astype(np.int64)
+        reduced: Ints = ratios // np.gcd.reduce(ratios)
+        return reduced
+
+    @cached_property
     def controls(self) -> Bools:
         """[A]"""
         return np.asarray(self.references == np.arange(len(self.arms)))

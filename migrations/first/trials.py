@@ -1,6 +1,7 @@
 """Trials, their participants, their analyses and jobs."""
 
-from sqlalchemy import Boolean, Date, Double, Integer, Text
+from alembic import op
+from sqlalchemy import Boolean, Date, Double, Integer, Text, text
 
 from migrations.first.building import MOMENT, recorded_table, table
 
@@ -71,12 +72,9 @@ def create() -> None:
         {"code": Text, "arm": Text, "lot": Text, "expires_on": Date, "rank": Double, "status": Text},
         optional={"site": Text, "participant": Text},
         unique=[["trial", "code"]],
-        indexes=[
-            ["trial", "site", "status", "arm", "rank"],
-            ["trial", "site", "code"],
-            ["trial", "lot", "arm", "code"],
-        ],
+        indexes=[["trial", "site", "status", "arm", "rank"], ["trial", "lot", "arm", "code"]],
     )
+    op.create_index("kits_trial_site_code_ix", "kits", ["trial", "site", "code"], postgresql_where=text("code > ''"))
     recorded_table(
         "envelopes",
         {"number": Integer, "site": Text, "domain": Text, "probabilities": Text, "draw": Double, "arm": Text}

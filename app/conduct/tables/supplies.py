@@ -1,9 +1,12 @@
 """What a site needs in order to randomize: kits, sealed envelopes for an outage, and no pause."""
 
-from sqlalchemy import Column, Date, Double, Index, Integer, Text, UniqueConstraint
+from sqlalchemy import Column, Date, Double, Index, Integer, Text, UniqueConstraint, text
 
 from app.conduct.tables.base import recorded_table, required
 from app.infra.database import Document, Moment
+
+# True of every kit, and said only by lists. Without statistics, PostgreSQL would scan their index for the next kit too.
+IN_LISTS = text("code > ''")
 
 kits = recorded_table(
     "kits",
@@ -17,7 +20,7 @@ kits = recorded_table(
     Column("participant", Text),
     UniqueConstraint("trial", "code"),
     Index(None, "trial", "site", "status", "arm", "rank"),
-    Index(None, "trial", "site", "code"),
+    Index(None, "trial", "site", "code", postgresql_where=IN_LISTS),
     Index(None, "trial", "lot", "arm", "code"),
 )
 

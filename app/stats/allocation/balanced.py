@@ -3,8 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 
-import numpy as np
-
 from app.errors import Problem
 from app.stats.arrays import Floats, Ints
 from app.stats.factors import SITE
@@ -49,12 +47,5 @@ class Balanced(Part):
                 yield Problem(unknown("factor with levels", name, known), field)
             elif names.count(name) > 1:
                 yield Problem(f"{name} is listed twice", field)
-        if (layout.ratios % 1).any() or whole_ratios(layout).sum() > MAX_TICKETS:
+        if (layout.ratios % 1).any() or layout.whole_ratios.sum() > MAX_TICKETS:
             yield Problem(f"needs ratios that are whole numbers and add up to at most {MAX_TICKETS}", "kind")
-
-
-def whole_ratios(layout: Layout) -> Ints:
-    """The arms' ratios in their lowest terms."""
-    ratios = layout.ratios.astype(np.int64)
-    reduced: Ints = ratios // np.gcd.reduce(ratios)
-    return reduced

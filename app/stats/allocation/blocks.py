@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from app.errors import Problem
-from app.stats.allocation.balanced import Balanced, whole_ratios
+from app.stats.allocation.balanced import Balanced
 from app.stats.arrays import Floats, Ints, pick
 from app.stats.layout import Layout
 from app.stats.part import Name, listed
@@ -32,20 +32,27 @@ class Blocks(Balanced):
         return len(ratios)
 
     def step(self, ratios: Ints, shares: Floats, tallies: Ints, draws: Floats) -> tuple[Floats, Ints, Ints]:
-        sizes, ratios = np.array(self.sizes or (2, 3, 4)), ratios * (shares > 0)
-        size = sizes[(draws[1] * len(sizes)).astype(int), None]
-        # With other arms on offer than at the start, a block is the largest that keeps their ratios within its size.
-        fresh = ratios * (np.maximum(size // ratios.sum(1, keepdims=True), 1) if self.sizes else size)
-        left = np.where(tallies[:, 0].any(1, keepdims=True), tallies[:, 0], fresh)
-        probabilities = left / left.sum(1, keepdims=True)
+        left = tallies[:, 0].copy()
+        count = left.sum(1, keepdims=True)
+        if np.count_nonzero(count) < len(count):
+            left = np.where(count, left, self._fresh(ratios * (shares > 0), draws[1]))
+            count = left.sum(1, keepdims=True)
+        probabilities = left / count
         arm = pick(probabilities, draws[0])
         left[np.arange(len(arm)), arm] -= 1
         return probabilities, arm, left[:, None]
 
+    def _fresh(self, ratios: Ints, uniform: Floats) -> Ints:
+        """With other arms on offer than at first, a block is the largest that keeps their ratios within its size."""
+        sizes = np.array(self.sizes or (2, 3, 4))
+        size = sizes[(uniform * len(sizes)).astype(int), None]
+        places: Ints = ratios * (np.maximum(size // ratios.sum(1, keepdims=True), 1) if self.sizes else size)
+        return places
+
     def problems(self, layout: Layout) -> Iterator[Problem]:
         found = list(self.margin_problems(layout, "strata"))
         yield from found
-        totals = [] if found else ((layout.in_domain & ~layout.planned) @ whole_ratios(layout)).tolist()
+        totals = [] if found else ((layout.in_domain & ~layout.planned) @ layout.whole_ratios).tolist()
         for size, total in product(self.sizes or (), totals):
             if size % total:
                 yield Problem(f"a block of {size} cannot keep the ratios; use multiples of {total}", "sizes")

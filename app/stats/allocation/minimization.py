@@ -5,6 +5,7 @@ and it is the tickets that are balanced. By symmetry every participant then has 
 """
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Annotated, Literal
 
 import numpy as np
@@ -15,6 +16,12 @@ from app.stats.allocation.balanced import Balanced
 from app.stats.arrays import Bools, Floats, Ints, pick
 from app.stats.layout import Layout
 from app.stats.part import Name, Number, Positive, listed
+
+
+@lru_cache(256)
+def _tickets(ratios: tuple[int, ...]) -> tuple[Ints, Ints, Ints]:
+    """Each ticket's arm, each arm's first ticket, and the tickets' numbers."""
+    return np.repeat(np.arange(len(ratios)), ratios), np.cumsum((0, *ratios[:-1])), np.arange(sum(ratios))
 
 
 class Minimization(Balanced):
@@ -33,19 +40,20 @@ class Minimization(Balanced):
         return int(ratios.sum())
 
     def step(self, ratios: Ints, shares: Floats, tallies: Ints, draws: Floats) -> tuple[Floats, Ints, Ints]:
-        owner = np.repeat(np.arange(len(ratios)), ratios)
-        usable = shares[:, owner] > 0
-        weights = np.array(self.weights or [1.0] * len(self.factors))
-        score = np.where(usable, (self._imbalance(tallies, usable) * weights[:, None]).sum(1), np.inf)
+        owner, firsts, tickets = _tickets(tuple(ratios.tolist()))
+        usable = shares.take(owner, 1) > 0
+        imbalance = self._imbalance(tallies, usable)
+        weighted = imbalance * np.array(self.weights)[:, None] if self.weights else imbalance
+        score = np.where(usable, weighted.sum(1), np.inf)
         preferred = score <= score.min(1, keepdims=True) + 1e-9
         # A tie is broken at random, so the tied tickets share the winner's extra chance.
         count = usable.sum(1, keepdims=True)
         other = (1 - self.probability) / np.maximum(count - 1, 1)
         chance = usable * other + preferred * (1 - count * other) / preferred.sum(1, keepdims=True)
-        probabilities = np.add.reduceat(chance, np.cumsum(ratios) - ratios, axis=1)
+        probabilities = np.add.reduceat(chance, firsts, axis=1)
         arm = pick(probabilities, draws[0])
         ticket = pick(chance * (owner == arm[:, None]), draws[1])
-        return probabilities, arm, tallies + (np.arange(len(owner)) == ticket[:, None, None])
+        return probabilities, arm, tallies + (tickets == ticket[:, None, None])
 
     def _imbalance(self, tallies: Ints, usable: Bools) -> Ints:
         """[T, factors, tickets]: the imbalance if the ticket were chosen, up to a constant."""
