@@ -18,6 +18,8 @@ from app.stats.factors import SITE
 PURPOSES = ("arm", "balance")
 """A participant's draws, in order. Only blocks (for their size) and minimization (for the ticket) use the second."""
 
+NO_TALLIES: Ints = np.zeros((1, 0, 0), int)
+
 
 @dataclass(frozen=True)
 class Offer(Batch):
@@ -96,7 +98,7 @@ def assign(design: Design, table: Offer, subtype: Ints, present: Bools, draws: F
     trials = np.arange(len(subtype))
     if tallies is None:
         in_force = table.probabilities[trials[:, None], subtype] if table.offered.shape[1] > 1 else table.probabilities
-        return draw(design, in_force, draws, None)[1]
+        return draw(design, in_force, draws, NO_TALLIES)[1]
     arms = np.zeros(subtype.shape, np.int8)
     for place in range(subtype.shape[1]):
         who = trials[present[:, place]]
@@ -105,12 +107,11 @@ def assign(design: Design, table: Offer, subtype: Ints, present: Bools, draws: F
     return arms
 
 
-def draw(design: Design, in_force: Floats, draws: Floats, counts: Ints | None) -> tuple[Floats, Ints, Ints | None]:
+def draw(design: Design, in_force: Floats, draws: Floats, counts: Ints) -> tuple[Floats, Ints, Ints]:
     """One step of `assign`: the probabilities [T, A], the arm, and what becomes of the participant's tallies."""
     if isinstance(design.allocation, Balanced):
-        assert counts is not None
         return design.allocation.step(design.layout.whole_ratios, in_force, counts, draws)
-    return in_force, pick(in_force, draws[0]), None
+    return in_force, pick(in_force, draws[0]), counts
 
 
 def tally_cells(design: Design, policy: Balanced, factors: Mapping[str, ArrayLike]) -> Ints:

@@ -236,7 +236,7 @@ def assign(
     design: Design, table: Offer, where: Place, draws: Sequence[float], tallies: Mapping[str, Sequence[int]]
 ) -> Assigned:
     """`draws` are uniform on [0, 1), one for each of PURPOSES. A tally that is not given is new."""
-    layout, counts = design.layout, None
+    layout, counts = design.layout, assignment.NO_TALLIES
     if isinstance(design.allocation, Balanced):
         width = design.allocation.width
         counts = np.array([[tallies.get(key) or [0] * width(layout.whole_ratios) for key in where.tallies]])
@@ -245,7 +245,7 @@ def assign(
     in_force, uniforms = table.probabilities[:, where.subtype], np.array(draws)[:, None]
     probabilities, arm, counts = assignment.draw(design, in_force, uniforms, counts)
     chances = dict(zip(layout.arms, probabilities.tolist()[0], strict=True))
-    updated = {} if counts is None else dict(zip(where.tallies, counts.tolist()[0], strict=True))
+    updated = dict(zip(where.tallies, counts.tolist()[0], strict=True))
     return Assigned(layout.arms[arm.item()], {name: chances[name] for name in where.offered}, updated)
 
 
