@@ -11,6 +11,7 @@ from app.conduct.errors import ConflictError
 from app.conduct.service import Service
 from app.conduct.tables import retired_keys, trials
 from app.conduct.tables.access import accounts, notices, webhooks
+from app.conduct.tables.digests import verifications
 from app.conduct.tables.edc import redcap, uploads
 from app.infra.keys import ServerKey
 
@@ -21,6 +22,7 @@ SEALED: tuple[Column[Any], ...] = (
     notices.c.message,
     redcap.c.token,
     uploads.c.content,
+    verifications.c.result,
     retired_keys.c.sealed,
 )
 

@@ -53,5 +53,5 @@ def describe(service: Service, trial: str, job: int) -> dict[str, Any]:
     except InvalidToken:
         result = {}
     if result.get("job") != job:
-        raise ConflictError("This result was changed, or the server's key has been. Verify the log again.")
+        raise ConflictError("This result was changed. Verify the log again.")
     return result | {"status": row.status}

@@ -39,7 +39,10 @@ TAMPERING = [
     (["UPDATE outcomes SET value = '{' WHERE entry = 17"], "outcomes (entry 17, participant P0) differs"),
     (["UPDATE grants SET role = 'dsmb' WHERE role = 'edc'"], "differs from the audit log in role"),
     (
-        ["INSERT INTO sites VALUES ('t1', 99, 'east', 2, 'UTC', 'open', 1, NULL, 'null')"],
+        [
+            "INSERT INTO sites (trial, entry, id, number, time_zone, status, design_version, domains)"
+            " VALUES ('t1', 99, 'east', 2, 'UTC', 'open', 1, 'null')"
+        ],
         "sites (entry 99) has no audit entry",
     ),
 ]

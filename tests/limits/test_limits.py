@@ -159,10 +159,11 @@ REQUESTS = {
     "Items in a page": ("site", "/allocations?limit=1001", lambda: None),
 }
 IN_TEST_TURNS = {"A client's requests a minute", "A client's requests at once", "A client's requests waiting"}
+IN_TEST_STRANGERS = {"An address's requests a minute without a valid token"}
 
 
 def test_every_stated_limit_has_a_test():
-    assert STATED.keys() == {*INPUTS, *REQUESTS, *IN_TEST_TURNS}
+    assert STATED.keys() == {*INPUTS, *REQUESTS, *IN_TEST_TURNS, *IN_TEST_STRANGERS}
 
 
 def test_a_trial_that_reaches_the_limit_on_looks_is_not_reported_as_finished(monkeypatch):

@@ -8,7 +8,8 @@ import pytest
 from cryptography.fernet import InvalidToken
 from sqlalchemy import select
 
-from app.conduct import health, key_rotation, monitoring
+from app.conduct import health, jobs, key_rotation, monitoring, verification_job
+from app.conduct.roles import Actor
 from app.conduct.service import Sources, open_service
 from app.conduct.tables import metadata, trials
 from app.conduct.tables.edc import redcap, uploads
@@ -69,6 +70,8 @@ def test_a_live_trial_goes_on_through_two_rotations(http, admin, service, settin
         connection.execute(uploads.insert(), {"id": "u", "part": 0, "at": now, "content": sealed})
         row = {"trial": "t1", "settings": {}, "trigger_hash": "", "noticed": False, "next_pull": now}
         connection.execute(redcap.insert(), row | {"token": sealed.decode()})
+    verified = verification_job.request(service, actor=Actor("Auditor"), trial="t1")
+    jobs.run(service, verified, {verification_job.KIND: verification_job.run})
     plain = sorted((column, service.key.decrypt(value)) for column, value in sealed_values(service))
     old_keys = [service.key]
 
@@ -87,6 +90,7 @@ def test_a_live_trial_goes_on_through_two_rotations(http, admin, service, settin
                 for _, value in found:
                     with pytest.raises(InvalidToken):
                         key.decrypt(value)
+            assert verification_job.describe(again, "t1", verified)["findings"] == []
             old_keys.append(again.key)
 
             trial.log_in_again()
@@ -147,4 +151,5 @@ def test_whatever_seals_a_value_is_known_to_the_rotation():
     """A module that stores a sealed value must add its column to `key_rotation.SEALED`, and its name here."""
     sources = (Path(__file__).parents[2] / "app").glob("[ce]*/**/*.py")
     sealing = {path.stem for path in sources if re.search(r"\.encrypt\(", path.read_text())}
-    assert sealing == {"accounts", "backups", "connections", "key_rotation", "notices", "trials", "uploads"}
+    known = {"accounts", "backups", "connections", "key_rotation", "notices", "trials", "uploads", "verification_job"}
+    assert sealing == known
