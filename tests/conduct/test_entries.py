@@ -149,6 +149,20 @@ def test_an_envelope_beside_a_drawn_allocation_goes_on_record(new_trial, service
 
 
 @one_database
+def test_somebody_whose_envelope_came_first_enters_no_further_domain(new_trial, service):
+    second = [{"id": "none", "control": True, "domain": "second"}, {"id": "some", "domain": "second"}]
+    trial = new_trial(design(arms=[*(arm | {"domain": "main"} for arm in design()["arms"]), *second]))
+    expect(trial.post("statistician", "/envelopes", {"site": "north", "count": 1, "domain": "main"}), 201)
+    before = service.sources.now()
+    service.sources.now.time += timedelta(minutes=2)
+    for name in ("Twice", "Once"):
+        expect(trial.randomize(name, "severe", domains=["main"]), 201)
+    expect(enter(trial, "Twice", before, envelope=1, randomized_twice=True), 201)
+    assert "duplicate" in expect(trial.randomize("Twice", "severe", domains=["second"]), 409)["detail"]
+    expect(trial.randomize("Once", "severe", domains=["second"]), 201)
+
+
+@one_database
 @pytest.mark.parametrize("cause", ["a rule", "a pause", "an amendment", "its limit"])
 def test_the_unblinded_are_alerted_when_envelopes_may_hold_a_closed_arm(new_trial, work, cause, tmp_path):
     arms = [*design()["arms"][:2], {"id": POOR, **({"max_participants": 2} if cause == "its limit" else {})}]
