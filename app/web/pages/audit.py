@@ -4,10 +4,10 @@ from datetime import UTC, datetime, time, timedelta
 from typing import Annotated
 
 import orjson
-from fastapi import Path, Response
+from fastapi import Response
 from starlette.datastructures import FormData
 
-from app.api.calls import MAX_KEY, After
+from app.api.calls import After, Key
 from app.api.routes.audit import Assessment
 from app.api.routes.inspection import export
 from app.conduct import checkpoints, knowledge, review, signatures, verification_job
@@ -71,7 +71,7 @@ def verify(visit: Inspector) -> Response:
 
 
 @routes.get("/audit/verifications/{job}")
-def verification_page(visit: Inspector, job: Annotated[int, Path(ge=1, le=MAX_KEY)]) -> Response:
+def verification_page(visit: Inspector, job: Key) -> Response:
     return visit.show("verification", found=verification_job.describe(visit.service, visit.trial, job))
 
 
@@ -111,9 +111,7 @@ def who_knew_page(visit: Inspector, after: After = None) -> Response:
 
 
 @routes.api_route("/audit/disclosures/{disclosure}", methods=FORM)
-def assessment_page(
-    visit: Annotated[Visit, needs(Permission.REVIEW)], disclosure: Annotated[int, Path(ge=1, le=MAX_KEY)]
-) -> Response:
+def assessment_page(visit: Annotated[Visit, needs(Permission.REVIEW)], disclosure: Key) -> Response:
     def act(values: Values) -> Response:
         impact = forms.checked(Assessment, values).impact
         knowledge.assess_disclosure(visit.service, **visit.who, disclosure=disclosure, impact=impact)

@@ -3,10 +3,10 @@
 from pathlib import PureWindowsPath
 from typing import Annotated
 
-from fastapi import Path, Response
+from fastapi import Response
 from sqlalchemy import select
 
-from app.api.calls import MAX_KEY, After
+from app.api.calls import After, Key
 from app.conduct.roles import Permission
 from app.conduct.tables import edc
 from app.edc import imports, overdue
@@ -50,7 +50,7 @@ def upload_page(visit: Annotated[Visit, needs(Permission.IMPORT_OUTCOMES)]) -> R
 
 
 @routes.get("/imports/{number}")
-def import_page(visit: Reader, number: Annotated[int, Path(ge=1, le=MAX_KEY)]) -> Response:
+def import_page(visit: Reader, number: Key) -> Response:
     return visit.show("import", found=imports.describe(visit.service, **visit.who, number=number), most=MOST_SHOWN)
 
 
